@@ -66,7 +66,12 @@ def export(
                 result.rows = _write_tables(part, Input(source).base_name, target, chosen, table)
         elif chosen == "jsonl" or not isinstance(target, Path):
             _write_lines(pieces, target)
-        elif whole and not with_files and file.is_database(source):
+        elif (
+            whole
+            and not with_files
+            and file.is_database(source)
+            and not view.tables.quotes_a_secret()
+        ):
             with replacing(target) as copy, file.reading(source) as db:
                 _count(RecordingView(db), result)
                 copying.copy(db, copy)

@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from forensics.model.quotations import without_quoted_secrets
 from forensics.model.values import Object, dig, mapping, show, string
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -23,8 +24,6 @@ _CLUSTER_LABEL, _CLUSTER_KEYS = "argocd.argoproj.io/secret-type", ("name", "serv
 _USERINFO = re.compile(
     rb'(?i)((?:https?|oci)://)[^\s/"\\]+@|((?:ssh|git)://)[^\s/:"\\]*:[^\s/"\\]+@'
 )
-_QUOTATION = re.compile(r'(?:map\[|\{\\*"|Invalid value: ).*', re.DOTALL)
-_QUOTING_MESSAGE = re.compile(rb'"message":"(?:[^"\\]|\\.)*?(?:map\[|\{\\|Invalid value: )')
 _EMBEDDED = re.compile(rb'kind\\*": ?\\*"Secret\\*"')
 
 
@@ -54,13 +53,6 @@ def without_tokens(raw: bytes, stand_in: str) -> bytes:
     return _TOKEN.sub(lambda _: stand_in, raw.decode()).encode()
 
 
-def without_quoted_secret(message: str) -> str:
-    """An error about a Secret may quote the whole object, so it is cut where a quotation starts."""
-    if "secret" not in message.lower():
-        return message
-    return _QUOTATION.sub("[the rest may quote a Secret]", message)
-
-
 def mask_credentials(raw: bytes) -> bytes:
     if b"@" not in raw:
         return raw
@@ -81,9 +73,9 @@ class SecretTokens:
 
     def scrubbed_json(self, value: Any) -> bytes:
         raw = orjson.dumps(value)
-        if b"ecret" in raw and (_EMBEDDED.search(raw) or _QUOTING_MESSAGE.search(raw)):
+        if b"Secret" in raw and _EMBEDDED.search(raw):
             raw = orjson.dumps(self._embedded(value))
-        return mask_credentials(raw)
+        return mask_credentials(without_quoted_secrets(raw))
 
     def scrub_request(self, body: Any) -> Any:
         """The body of a request to a Secret, which may be a patch that names no kind."""
@@ -112,10 +104,7 @@ class SecretTokens:
         if isinstance(value, dict):
             if value.get("kind") == "Secret":
                 return self._secret(value)
-            clean = {name: self._embedded(item) for name, item in value.items()}
-            if message := string(value, "message"):
-                clean["message"] = without_quoted_secret(message)
-            return clean
+            return {name: self._embedded(item) for name, item in value.items()}
         if isinstance(value, str) and value.startswith("{") and _EMBEDDED.search(value.encode()):
             return self._serialized(value, secret=False)
         return value

@@ -1,8 +1,12 @@
-"""Reads a recording's rows back as evidence, exactly as they were stored."""
+"""Reads a recording's rows back as evidence.
+
+They are as they were stored, but for messages that quote a Secret: format 1 may hold some uncut.
+"""
 
 import sqlite3
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -18,6 +22,7 @@ from forensics.model.evidence import (
 )
 from forensics.model.identity import GroupKind, Identity
 from forensics.model.kinds import KindInfo
+from forensics.model.quotations import without_quoted_secrets
 from forensics.model.values import Object
 from forensics.recording import schema
 from forensics.recording.codec import Bodies, DamagedRowError, decompress
@@ -35,6 +40,10 @@ def read_clusters(db: sqlite3.Connection) -> list[Cluster]:
         Cluster(name, uid, tuple(orjson.loads(contexts)), server, tuple(orjson.loads(mapped)))
         for name, uid, contexts, server, mapped in db.execute("SELECT * FROM clusters")
     ]
+
+
+def _parsed(raw: bytes) -> Any:
+    return orjson.loads(without_quoted_secrets(raw))
 
 
 class Tables:
@@ -114,11 +123,21 @@ class Tables:
         """In order of completion. `where` is SQL over the table `writes`."""
         query = f"SELECT id, body FROM writes WHERE {where} ORDER BY completed, audit_id"
         for row, frame in self.db.execute(query, arguments):
-            yield AuditWrite(**orjson.loads(decompress(frame, None, "audit writes", row)))
+            yield AuditWrite(**_parsed(decompress(frame, None, "audit writes", row)))
+
+    def quotes_a_secret(self) -> bool:
+        """Whether the file itself holds more than is read from it."""
+        rows = self.db.execute("SELECT id FROM observations")
+        writes = self.db.execute("SELECT id, body FROM writes")
+        bodies = chain(
+            (self._bodies.read(row) for (row,) in rows),
+            (decompress(frame, None, "audit writes", row) for row, frame in writes),
+        )
+        return any(without_quoted_secrets(raw) != raw for raw in bodies)
 
     def _object(self, row: int) -> Object:
         if (obj := self._objects.get(row)) is None:
-            obj = self._older_objects.get(row) or orjson.loads(self._bodies.read(row))
+            obj = self._older_objects.get(row) or _parsed(self._bodies.read(row))
             # Two generations of plain dicts: this is too hot a path to keep an exact order in.
             if len(self._objects) == _OBJECTS_KEPT:
                 self._older_objects, self._objects = self._objects, {}
