@@ -17,7 +17,7 @@ from pathlib import Path
 import orjson
 
 from forensics.api.evidence import open_recording
-from forensics.model.times import SECOND, parse_duration
+from forensics.kube.times import SECOND, parse_duration
 from tests.lab import Cluster, objects
 
 STRATEGIC = "application/strategic-merge-patch+json"

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from forensics.api.demo import demo
 from forensics.api.evidence import open_recording
 from forensics.cli.main import build
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 from tests.lab import recordings
 from tests.lab.incidents import SHIPPED
 from tests.support.cli import RECORDINGS, forensics

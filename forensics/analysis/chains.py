@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from forensics.model.document import ObjectRef
-from forensics.model.view import View
-from forensics.reconcilers import registry
 from forensics.reconcilers.base import Link
+from forensics.reconcilers.estate import Estate
+from forensics.results.document import ObjectRef
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,12 +22,12 @@ def ref_of(link: Link) -> ObjectRef:
     return ObjectRef.of(link.parent, link.uid)
 
 
-def chain_from(view: View, first: Link) -> Chain:
+def chain_from(view: Estate, first: Link) -> Chain:
     links = [first]
     while (top := links[-1].observation) is not None:
-        above = next(iter(registry.governors(view, top)), None)
+        above = next(iter(view.governors(top)), None)
         if above is None:
-            sources = " and ".join(map(str, registry.sources(view, top)))
+            sources = " and ".join(map(str, view.sources(top)))
             reads = f"; it reads {sources}" if sources else ""
             return Chain(links, f"nothing owns or tracks {top.identity}{reads}")
         if any(above.parent == link.parent for link in links):

@@ -1,27 +1,25 @@
 """Gathers what a postmortem needs around the findings."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from forensics.analysis.graph.gather import below, incident_graph
-from forensics.analysis.pauses import pauses_around
-from forensics.analysis.timeline.steps import Selection, timeline
-from forensics.model.document import ObjectRef
-from forensics.model.findings import Explanation
-from forensics.model.identity import Identity
-from forensics.model.postmortem import Digest, Postmortem, Reach, Revision
-from forensics.model.times import maybe_datetime
-from forensics.model.values import canonical_json
-from forensics.model.view import Archive, View
-from forensics.reconcilers import registry
+from forensics.analysis.plans.pauses import pauses_around
+from forensics.analysis.writes.timeline import Selection, timeline
+from forensics.kube.identity import Identity
+from forensics.kube.times import maybe_datetime
+from forensics.kube.tokens import without_tokens
+from forensics.kube.values import canonical_json
+from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.registry import BUILT_IN as registry
+from forensics.results.document import ObjectRef
+from forensics.results.findings import Explanation
+from forensics.results.postmortem import Digest, Postmortem, Reach, Revision
 
-_TOKEN = re.compile(rb"secret-token:[0-9a-f:]+")
 
-
-def postmortem(archive: Archive, selection: Selection, findings: Explanation) -> Postmortem:
+def postmortem(archive: Estate, selection: Selection, findings: Explanation) -> Postmortem:
     view = archive.at(selection.until)
     chains = list(_chains(findings))
     involved = {ref.identity for chain in chains for ref in chain}
@@ -55,7 +53,7 @@ def _chains(findings: Explanation) -> Iterator[list[ObjectRef]]:
         yield from ([fight.object, *chain] for chain in fight.chains)
 
 
-def _reach(view: View, archive: Archive, root: ObjectRef) -> Reach | None:
+def _reach(view: Estate, archive: Estate, root: ObjectRef) -> Reach | None:
     top = view.get(root.identity).observation
     if top is None:
         return None
@@ -63,14 +61,14 @@ def _reach(view: View, archive: Archive, root: ObjectRef) -> Reach | None:
     return Reach(root=ObjectRef.of(top), governs=dict(sorted(kinds.items())))
 
 
-def _revisions(archive: Archive, identity: Identity, selection: Selection) -> list[Revision]:
+def _revisions(archive: Estate, identity: Identity, selection: Selection) -> list[Revision]:
     """Each revision as it appeared. Of those before the window, only the last counts."""
     found: list[Revision] = []
     current: list[object] = []
     for version in archive.history(identity):
         if selection.until is not None and version.moment > selection.until:
             break
-        sources = registry.sources(archive.at(version.moment), version)
+        sources = archive.at(version.moment).sources(version)
         fresh = [source for source in sources if source.revision and source not in current]
         if not fresh:
             continue
@@ -91,16 +89,16 @@ def _revisions(archive: Archive, identity: Identity, selection: Selection) -> li
     return found
 
 
-def digest(archive: Archive) -> Digest:
+def digest(archive: Estate) -> Digest:
     """The same for the same evidence, whether it is a recording or the files it came from."""
     sha, census = hashlib.sha256(), archive.census()
     for identity in sorted({*archive.identities(), *archive.audited()}):
         for version in archive.history(identity):
             entry = [version.type.value, version.time, version.object]
-            sha.update(_TOKEN.sub(b"", canonical_json(entry)) + b"\n")
+            sha.update(without_tokens(canonical_json(entry)) + b"\n")
         for write in archive.writes(identity):
             request = [write.audit_id, write.verb, write.user, write.user_agent, write.completed]
-            sha.update(_TOKEN.sub(b"", canonical_json([*request, write.request])) + b"\n")
+            sha.update(without_tokens(canonical_json([*request, write.request])) + b"\n")
     return Digest(
         sha256=sha.hexdigest(),
         sources=dict(sorted(census.sources.items())),

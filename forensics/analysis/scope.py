@@ -1,10 +1,10 @@
 """What an answer rests on, and what it could not see. Silence is not health."""
 
-from forensics.model.document import GapSpan, Scope
-from forensics.model.evidence import Access
-from forensics.model.identity import SECRET, GroupKind
-from forensics.model.times import Time, maybe_datetime, to_datetime
-from forensics.model.view import Archive, View
+from forensics.evidence.observations import Access
+from forensics.evidence.view import View
+from forensics.kube.identity import SECRET, GroupKind
+from forensics.kube.times import Time, maybe_datetime, to_datetime
+from forensics.results.document import GapSpan, Scope
 
 # How a coverage's selector says, in words, that `record --app` or `export` narrowed it.
 _BY_APP, _EXPORTED = "what belongs to ", "exported for "
@@ -20,9 +20,7 @@ def scope_of_moment(view: View) -> Scope:
     return scope
 
 
-def scope_of_history(
-    archive: Archive, since: Time | None = None, until: Time | None = None
-) -> Scope:
+def scope_of_history(archive: View, since: Time | None = None, until: Time | None = None) -> Scope:
     census, scope = archive.census(), _scope(archive, since, until)
     scope.start, scope.end = maybe_datetime(census.start), maybe_datetime(census.end)
     scope.observations, scope.objects = census.observations, sum(census.kinds.values())

@@ -1,18 +1,16 @@
 """`forensics blame`: who holds each field."""
 
-from typing import cast
-
-from forensics.analysis import blame as analysis
+from forensics.analysis.writes import blame as analysis
 from forensics.api.evidence import Where, open_view, refuse_file
 from forensics.api.fields import resolve_field
 from forensics.api.targets import resolve, resolve_recorded
-from forensics.model.blame import Blame
-from forensics.model.errors import UsageError
-from forensics.model.evidence import Observation
-from forensics.model.lists import whole_field
-from forensics.model.paths import Path, format_path, get, parse_path
-from forensics.model.values import ABSENT
-from forensics.model.view import Archive, View
+from forensics.errors import UsageError
+from forensics.evidence.observations import Observation
+from forensics.kube.lists import whole_field
+from forensics.kube.paths import Path, format_path, get, parse_path
+from forensics.kube.values import ABSENT
+from forensics.reconcilers.estate import Estate
+from forensics.results.blame import Blame
 
 
 def blame(
@@ -28,7 +26,7 @@ def blame(
     refuse_file(target, where)
     path = parse_path(field) if field else ()
     with open_view(where) as view:
-        archive = None if view.live else cast(Archive, view)
+        archive = None if view.live else view
         version = _present_or_last(view, archive, target, namespace, cluster)
         if path:
             path = _field(view, version, path)
@@ -36,7 +34,7 @@ def blame(
 
 
 def _present_or_last(
-    view: View, archive: Archive | None, target: str, namespace: str | None, cluster: str | None
+    view: Estate, archive: Estate | None, target: str, namespace: str | None, cluster: str | None
 ) -> Observation:
     try:
         return resolve(view, target, namespace, cluster)
@@ -54,7 +52,7 @@ def _present_or_last(
         return past[-1]
 
 
-def _field(view: View, version: Observation, path: Path) -> Path:
+def _field(view: Estate, version: Observation, path: Path) -> Path:
     """The path as the latest version that had the field spells it."""
     for candidate in (version, *reversed(view.history(version.identity))):
         if get(candidate.object, path) is not ABSENT:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from forensics.api.evidence import File
 from forensics.api.explain import explain
-from forensics.model.demo import Demo, Incident
-from forensics.model.errors import RecordingError, UsageError
+from forensics.errors import RecordingError, UsageError
+from forensics.recording.file import File
+from forensics.results.demo import Demo, Incident
 
 
 def demo(name: str | None = None, *, save: File | None = None) -> Demo:

@@ -8,17 +8,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeAlias
 
-from forensics.model.errors import UsageError
-from forensics.model.kinds import Kinds
-from forensics.model.secrets import SecretTokens
-from forensics.model.times import Time, format_time, parse_moment
-from forensics.model.view import Archive, View
-from forensics.reconcilers.registry import known_kinds
+from forensics.errors import UsageError
+from forensics.evidence.secrets import SecretTokens
+from forensics.evidence.view import View
+from forensics.kube.kinds import Kinds
+from forensics.kube.times import Time, format_time, parse_moment
+from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.registry import BUILT_IN
 from forensics.recording import file, index
+from forensics.recording.file import File
 from forensics.recording.view import RecordingView
 from forensics.recording.writer import RecordingWriter
 
-File: TypeAlias = str | os.PathLike[str]
 Moment: TypeAlias = str | datetime
 
 
@@ -38,7 +39,9 @@ def open_recording(recording: File, with_files: Sequence[File] = ()) -> Iterator
     """A recording, or a file that `import` takes, with more files beside it. Nothing is changed."""
     path, secrets = Path(recording), SecretTokens()
     word = path.parts[0].lower() if len(path.parts) == 2 else ""
-    if not path.parent.exists() and any(word in info.names for info in Kinds(known_kinds())):
+    if not path.parent.exists() and any(
+        word in info.names for info in Kinds(BUILT_IN.known_kinds())
+    ):
         raise UsageError(
             f"This command takes a recording first, and {path} is none. To ask the live cluster, "
             f"run `forensics why {path}`."
@@ -53,14 +56,20 @@ def open_recording(recording: File, with_files: Sequence[File] = ()) -> Iterator
             db = stack.enter_context(file.scratch())
             files = [recording, *with_files]
         if files:
-            from forensics.api.importing import add_files
+            from forensics.transfer.importing import add_files
 
             add_files(RecordingWriter(db, secrets), files)
-        yield RecordingView(db, known_kinds(), secrets)
+        yield RecordingView(db, BUILT_IN.known_kinds(), secrets)
 
 
 @contextmanager
-def open_view(where: Where | None = None) -> Iterator[View]:
+def open_history(recording: File, with_files: Sequence[File] = ()) -> Iterator[Estate]:
+    with open_recording(recording, with_files) as view:
+        yield Estate(view, BUILT_IN)
+
+
+@contextmanager
+def open_view(where: Where | None = None) -> Iterator[Estate]:
     where = where or Where()
     if where.recording is None:
         if where.at is not None or where.with_files:
@@ -68,7 +77,7 @@ def open_view(where: Where | None = None) -> Iterator[View]:
         from forensics.api.cluster import open_live
 
         with open_live(where.contexts, where.kubeconfig) as live:
-            yield live
+            yield Estate(live, BUILT_IN)
         return
     if where.contexts or where.kubeconfig:
         raise UsageError(
@@ -83,11 +92,11 @@ def open_view(where: Where | None = None) -> Iterator[View]:
                 f"The recording starts at {format_time(census.start)}, after --at {where.at}. "
                 "Give a later time."
             )
-        yield view.at(moment)
+        yield Estate(view.at(moment), BUILT_IN)
 
 
 def span(
-    archive: Archive, since: Moment | None, until: Moment | None
+    archive: View, since: Moment | None, until: Moment | None
 ) -> tuple[Time | None, Time | None]:
     """Refuses a span outside the evidence, where "nothing found" would read as all clear."""
     start, end = archive.census().start, archive.census().end

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from forensics.analysis import explain as analysis
-from forensics.api.evidence import File, Moment, open_recording, span
+from forensics.analysis.findings import explain as analysis
+from forensics.api.evidence import Moment, open_history, span
 from forensics.api.fields import parse_field, require_recorded
 from forensics.api.targets import recorded_in, resolve_recorded
-from forensics.model.findings import Explanation
-from forensics.model.identity import Identity
-from forensics.model.times import format_time
-from forensics.model.view import Archive
+from forensics.kube.identity import Identity
+from forensics.kube.times import format_time
+from forensics.reconcilers.estate import Estate
+from forensics.recording.file import File
+from forensics.results.findings import Explanation
 
 
 def explain(
@@ -25,7 +26,7 @@ def explain(
 ) -> Explanation:
     """Explains a recording, or only one object (`KIND/NAME`) or one of its fields."""
     path = parse_field(field) if field else None
-    with open_recording(recording, with_files) as archive:
+    with open_history(recording, with_files) as archive:
         start, end = span(archive, since, until)
         identities = _chosen(archive, target, namespace, cluster)
         versions = (
@@ -47,7 +48,7 @@ def explain(
 
 
 def _chosen(
-    archive: Archive, target: str | None, namespace: str | None, cluster: str | None
+    archive: Estate, target: str | None, namespace: str | None, cluster: str | None
 ) -> list[Identity] | None:
     if target:
         return resolve_recorded(archive, target, namespace, cluster)

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-from forensics.model.diff import without_stamps
-from forensics.model.errors import UsageError
-from forensics.model.evidence import Observation
-from forensics.model.governance import Governance, Prediction, Verdict
-from forensics.model.lists import canonical
-from forensics.model.paths import Key, Path, format_path, get, parse_path
-from forensics.model.values import ABSENT, Object
+from forensics.errors import UsageError
+from forensics.evidence.observations import Observation
+from forensics.kube.diff import without_stamps
+from forensics.kube.lists import canonical
+from forensics.kube.paths import Key, Path, format_path, get, parse_path
+from forensics.kube.values import ABSENT, Object
+from forensics.results.governance import Governance, Prediction, Verdict
 
 # Their keys are the user's own, so a new one that resembles an old one is no mistake.
 _OPEN_MAPS = ("labels", "annotations", "data", "stringData", "binaryData", "env")

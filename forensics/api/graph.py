@@ -1,17 +1,18 @@
 """`forensics graph`: who owns each object."""
 
 from difflib import get_close_matches
-from typing import Literal, TypeAlias, cast
+from typing import Literal, TypeAlias
 
 from forensics.analysis.graph import fold as folding
 from forensics.analysis.graph.gather import Focus, gather
 from forensics.analysis.graph.network import to_networkx
 from forensics.api.evidence import Where, open_view, refuse_file
 from forensics.api.targets import cluster_named, no_such_namespace, resolve
-from forensics.model.errors import UsageError
-from forensics.model.graph import Graph
-from forensics.model.identity import GroupKind
-from forensics.model.view import Archive, Presence, View
+from forensics.errors import UsageError
+from forensics.evidence.view import Presence
+from forensics.kube.identity import GroupKind
+from forensics.reconcilers.estate import Estate
+from forensics.results.graph import Graph
 
 __all__ = ["draw", "fold", "graph", "to_networkx"]
 
@@ -44,7 +45,7 @@ def graph(
             "Name a recording with --from."
         )
     with open_view(where) as view:
-        archive = None if view.live else cast(Archive, view)
+        archive = None if view.live else view
         whole_namespace = None if target else namespace
         if archive and whole_namespace and not any(archive.identities(namespace=namespace)):
             raise no_such_namespace(whole_namespace, {i.namespace for i in archive.identities()})
@@ -65,7 +66,7 @@ def graph(
         return found
 
 
-def _refuse_unknown_namespace(view: View, namespace: str) -> None:
+def _refuse_unknown_namespace(view: Estate, namespace: str) -> None:
     # An account with rights in one namespace may not list them, and then nothing is known.
     listing = view.find(GroupKind("", "Namespace"))
     names = sorted({seen.identity.name for seen in listing})

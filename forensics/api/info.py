@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from forensics.analysis.scope import scope_of_history
-from forensics.api.evidence import File, open_recording
-from forensics.model.evidence import Access
-from forensics.model.identity import GroupKind
-from forensics.model.info import ClusterSummary, Info, KindCount
+from forensics.api.evidence import open_recording
+from forensics.evidence.observations import Access
+from forensics.kube.identity import GroupKind
 from forensics.recording import file
+from forensics.recording.file import File
 from forensics.recording.integrity import check
 from forensics.recording.view import RecordingView
+from forensics.results.info import ClusterSummary, Info, KindCount
 from forensics.sources.files.inputs import Input
 
 

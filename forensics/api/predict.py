@@ -4,15 +4,15 @@ from typing import Any
 
 import orjson
 
-from forensics.analysis.why import prediction
+from forensics.analysis.plans.why import prediction
 from forensics.api.evidence import Where, open_view
 from forensics.api.fields import doubt_a_misspelt_field, resolve_field
 from forensics.api.targets import resolve
-from forensics.model.errors import UsageError
-from forensics.model.governance import Prediction
-from forensics.model.paths import Key, get, put
-from forensics.model.values import ABSENT
+from forensics.errors import UsageError
+from forensics.kube.paths import Key, get, put
+from forensics.kube.values import ABSENT
 from forensics.reconcilers.base import Edit
+from forensics.results.governance import Prediction
 
 
 def predict(

@@ -5,14 +5,13 @@ from forensics.api.blame import blame
 from forensics.api.demo import demo
 from forensics.api.evidence import Where
 from forensics.api.explain import explain
-from forensics.api.exporting import export
+from forensics.api.export import export
 from forensics.api.graph import draw, fold, graph
-from forensics.api.importing import import_files
+from forensics.api.import_ import import_files
 from forensics.api.info import info
 from forensics.api.manifests import manifests
 from forensics.api.predict import predict
 from forensics.api.record import record
-from forensics.api.recorder.listener import RecordListener
 from forensics.api.replay import replay, replay_page
 from forensics.api.report import report, to_markdown
 from forensics.api.review import check_review, review
@@ -20,28 +19,24 @@ from forensics.api.schema import schema
 from forensics.api.status import status
 from forensics.api.verify import check_receipts, verify
 from forensics.api.why import why
-from forensics.model.blame import Blame
-from forensics.model.demo import Demo
-from forensics.model.document import FieldValue, ObjectRef, Scope
-from forensics.model.errors import (
-    ClusterError,
-    ForensicsError,
-    InputError,
-    RecordingError,
-    UsageError,
-)
-from forensics.model.findings import Confidence, Explanation, Fight, Mechanism, Revert
-from forensics.model.fixes import Fix
-from forensics.model.governance import Governance, Prediction, Verdict
-from forensics.model.graph import Graph
-from forensics.model.info import Info
-from forensics.model.postmortem import Postmortem
-from forensics.model.receipts import ReceiptChecks, Verification
-from forensics.model.recorder import Alert, RecorderStatus
-from forensics.model.review import Review, ReviewCheck
-from forensics.model.status import StatusReport
-from forensics.model.timeline import Timeline
-from forensics.model.transfer import Exported, Imported
+from forensics.errors import ClusterError, ForensicsError, InputError, RecordingError, UsageError
+from forensics.recorder.listener import RecordListener
+from forensics.results.blame import Blame
+from forensics.results.causes import Mechanism
+from forensics.results.demo import Demo
+from forensics.results.document import FieldValue, ObjectRef, Scope
+from forensics.results.findings import Confidence, Explanation, Fight, Revert
+from forensics.results.fixes import Fix
+from forensics.results.governance import Governance, Prediction, Verdict
+from forensics.results.graph import Graph
+from forensics.results.info import Info
+from forensics.results.postmortem import Postmortem
+from forensics.results.receipts import ReceiptChecks, Verification
+from forensics.results.recorder import Alert, RecorderStatus
+from forensics.results.review import Review, ReviewCheck
+from forensics.results.status import StatusReport
+from forensics.results.timeline import Timeline
+from forensics.results.transfer import Exported, Imported
 
 __all__ = [
     "Alert",

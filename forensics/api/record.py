@@ -5,20 +5,20 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from forensics.api.evidence import File
-from forensics.api.recorder.listener import RecordListener
-from forensics.api.recorder.session import Session
-from forensics.model.errors import ClusterError, UsageError
-from forensics.model.identity import GroupKind
-from forensics.model.kinds import Kinds
-from forensics.model.recorder import RecorderStatus
-from forensics.model.selectors import LabelSelector, checked_namespace
-from forensics.model.sizes import parse_size
-from forensics.model.times import parse_duration
-from forensics.reconcilers import registry
+from forensics.errors import ClusterError, UsageError
+from forensics.kube.identity import GroupKind
+from forensics.kube.kinds import Kinds
+from forensics.kube.quantities import parse_size
+from forensics.kube.selectors import LabelSelector, checked_namespace
+from forensics.kube.times import parse_duration
+from forensics.reconcilers.registry import BUILT_IN as registry
+from forensics.recorder.listener import RecordListener
+from forensics.recorder.session import Session
 from forensics.recording import file
+from forensics.recording.file import File
 from forensics.recording.retention import Retention
 from forensics.recording.writer import RecordingWriter
+from forensics.results.recorder import RecorderStatus
 from forensics.sources.cluster.config import Context, find_contexts
 from forensics.sources.cluster.connection import connect
 from forensics.sources.cluster.follower import Follower
@@ -84,7 +84,7 @@ def record(
         )
         endpoint = None
         if listen is not None:
-            from forensics.api.recorder.endpoint import Endpoint
+            from forensics.recorder.endpoint import Endpoint
 
             endpoint = stack.enter_context(closing(Endpoint(listen)))
         db = stack.enter_context(file.writing(path, shared=True))

@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from forensics.api.evidence import File, Where
-from forensics.model.errors import InputError, UsageError
-from forensics.model.values import Object
+from forensics.api.evidence import Where
+from forensics.errors import InputError, UsageError
+from forensics.kube.values import Object
+from forensics.recording.file import File
 from forensics.sources.files.inputs import Input
 from forensics.sources.files.manifests import read_manifests
 

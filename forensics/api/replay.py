@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from forensics.analysis.timeline.steps import timeline
-from forensics.analysis.timeline.tokens import SteadyTokens
-from forensics.api.evidence import File, Moment, open_recording
+from forensics.analysis.writes.timeline import timeline
+from forensics.api.evidence import Moment, open_history
 from forensics.api.selection import select
-from forensics.model.timeline import Timeline
+from forensics.api.steady_tokens import SteadyTokens
+from forensics.recording.file import File
+from forensics.results.timeline import Timeline
 
 
 def replay(
@@ -22,7 +23,7 @@ def replay(
     noise: bool = False,
 ) -> Timeline:
     """Every change in order, with the findings. `noise` adds status, bookkeeping and Events."""
-    with open_recording(recording, with_files) as archive:
+    with open_history(recording, with_files) as archive:
         selection, findings = select(archive, target, namespace, cluster, since, until)
         told, _ = timeline(archive, selection, findings, noise=noise)
         return SteadyTokens(archive).in_document(told)
@@ -41,11 +42,11 @@ def replay_page(
     quiz: bool = False,
 ) -> str:
     """The same as one HTML page. `noise` and `quiz` only set how it opens."""
-    from forensics.analysis.timeline.ownership import ownership_over_time
+    from forensics.analysis.graph.over_time import ownership_over_time
     from forensics.render.replay.page import to_html
     from forensics.render.replay.payload import payload
 
-    with open_recording(recording, with_files) as archive:
+    with open_history(recording, with_files) as archive:
         selection, findings = select(archive, target, namespace, cluster, since, until)
         told, versions = timeline(archive, selection, findings, noise=True)
         tokens = SteadyTokens(archive)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from forensics.analysis.postmortem import postmortem
-from forensics.analysis.timeline.tokens import SteadyTokens
-from forensics.api.evidence import File, Moment, open_recording
+from forensics.api.evidence import Moment, open_history
 from forensics.api.selection import select
-from forensics.model.postmortem import Postmortem
+from forensics.api.steady_tokens import SteadyTokens
+from forensics.recording.file import File
 from forensics.render.report.document import to_markdown
+from forensics.results.postmortem import Postmortem
 
 __all__ = ["report", "to_markdown"]
 
@@ -23,6 +24,6 @@ def report(
     with_files: Sequence[File] = (),
 ) -> Postmortem:
     """The facts of a postmortem. `to_markdown` writes them up."""
-    with open_recording(recording, with_files) as archive:
+    with open_history(recording, with_files) as archive:
         selection, findings = select(archive, target, namespace, cluster, since, until)
         return SteadyTokens(archive).in_document(postmortem(archive, selection, findings))

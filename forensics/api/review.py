@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 
-from forensics.api.evidence import File, Where, open_view
+from forensics.api.evidence import Where, open_view
 from forensics.api.rendered import Rendered, one_reader_of_stdin
 from forensics.api.targets import cluster_named, resolve
-from forensics.checks.outcome import check_record, read_record
-from forensics.checks.review import review_sync
+from forensics.checks.review.decision import review_sync
+from forensics.checks.review.outcome import check_record, read_record
 from forensics.checks.sight import look, observed_at
-from forensics.model.errors import UsageError
-from forensics.model.evidence import Observation
-from forensics.model.review import Review, ReviewCheck
-from forensics.model.times import format_time, from_datetime
-from forensics.model.view import View
+from forensics.errors import UsageError
+from forensics.evidence.observations import Observation
+from forensics.kube.times import format_time, from_datetime
 from forensics.reconcilers.argocd.kinds import APPLICATION
+from forensics.reconcilers.estate import Estate
+from forensics.recording.file import File
+from forensics.results.review import Review, ReviewCheck
 from forensics.sources.files.manifests import read_document
 
 
@@ -72,7 +73,9 @@ def check_review(
         return check_record(view, record, application)
 
 
-def _application(view: View, name: str, namespace: str | None, cluster: str | None) -> Observation:
+def _application(
+    view: Estate, name: str, namespace: str | None, cluster: str | None
+) -> Observation:
     """`NAME`, `KIND/NAME` as kubectl has it, or `NAMESPACE/NAME` as the argocd CLI has it."""
     prefix, _, name = name.rpartition("/")
     if prefix and prefix.lower().partition(".")[0] not in view.kinds.info(APPLICATION).names:

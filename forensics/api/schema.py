@@ -2,21 +2,21 @@
 
 from pydantic import BaseModel
 
-from forensics.model.blame import Blame
-from forensics.model.demo import Demo
-from forensics.model.errors import UsageError
-from forensics.model.findings import Explanation
-from forensics.model.governance import Governance, Prediction
-from forensics.model.graph import Graph
-from forensics.model.info import Info
-from forensics.model.postmortem import Postmortem
-from forensics.model.receipts import ReceiptChecks, Verification
-from forensics.model.recorder import Alert
-from forensics.model.review import Review, ReviewCheck
-from forensics.model.status import StatusReport
-from forensics.model.timeline import Timeline
-from forensics.model.transfer import Imported
-from forensics.model.values import Object
+from forensics.errors import UsageError
+from forensics.kube.values import Object
+from forensics.results.blame import Blame
+from forensics.results.demo import Demo
+from forensics.results.findings import Explanation
+from forensics.results.governance import Governance, Prediction
+from forensics.results.graph import Graph
+from forensics.results.info import Info
+from forensics.results.postmortem import Postmortem
+from forensics.results.receipts import ReceiptChecks, Verification
+from forensics.results.recorder import Alert
+from forensics.results.review import Review, ReviewCheck
+from forensics.results.status import StatusReport
+from forensics.results.timeline import Timeline
+from forensics.results.transfer import Imported
 
 DOCUMENTS: dict[str, type[BaseModel]] = {
     "record": Alert,

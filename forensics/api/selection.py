@@ -1,18 +1,18 @@
 """The part of a recording that `replay` and `report` are about, and its findings."""
 
-from forensics.analysis.explain import explain
-from forensics.analysis.timeline.steps import Selection
+from forensics.analysis.findings.explain import explain
+from forensics.analysis.writes.timeline import Selection
 from forensics.api.evidence import Moment, span
 from forensics.api.targets import recorded_in, resolve_recorded
-from forensics.model.findings import Explanation
-from forensics.model.identity import EVENT, Identity
-from forensics.model.times import format_time
-from forensics.model.view import Archive
-from forensics.reconcilers import registry
+from forensics.kube.identity import EVENT, Identity
+from forensics.kube.times import format_time
+from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.registry import CHATTER
+from forensics.results.findings import Explanation
 
 
 def select(
-    archive: Archive,
+    archive: Estate,
     target: str | None,
     namespace: str | None,
     cluster: str | None,
@@ -40,16 +40,16 @@ def select(
     return Selection(chosen, start, end), findings
 
 
-def _with_governors(archive: Archive, chosen: list[Identity]) -> list[Identity]:
+def _with_governors(archive: Estate, chosen: list[Identity]) -> list[Identity]:
     found, pending = dict.fromkeys(chosen), list(chosen)
     while pending:
         identity = pending.pop()
-        if identity.group_kind in registry.CHATTER:
+        if identity.group_kind in CHATTER:
             continue
         found |= dict.fromkeys(event.identity for event in archive.referrers(identity, EVENT))
-        distinct = {(v.uid, v.substance): v for v in archive.history(identity)}
+        distinct = {(v.uid, v.content_hash): v for v in archive.history(identity)}
         for version in distinct.values():
-            for link in registry.links(archive.at(version.moment, nearest=True), version):
+            for link in archive.at(version.moment, nearest=True).links(version):
                 if link.observation and link.parent not in found:
                     found[link.parent] = None
                     pending.append(link.parent)

@@ -1,21 +1,20 @@
 """`status`: sync and health, and whether the green is true."""
 
-from typing import cast
-
 from forensics.analysis.scope import scope_of_moment
 from forensics.api.evidence import Moment, Where, open_view, refuse_file, span
 from forensics.api.targets import cluster_named, no_such_namespace, resolve
-from forensics.checks.edits import changes_under
 from forensics.checks.sight import observed_at
-from forensics.checks.status import entry_of, matrix, urgency
-from forensics.checks.transitions import add_history, attach
-from forensics.model.errors import UsageError
-from forensics.model.evidence import Observation
-from forensics.model.selectors import LabelSelector
-from forensics.model.status import StatusReport
-from forensics.model.times import maybe_datetime
-from forensics.model.view import Archive, Presence, View
+from forensics.checks.status.changes import changes_under
+from forensics.checks.status.entries import entry_of, matrix, urgency
+from forensics.checks.status.transitions import add_history, attach
+from forensics.errors import UsageError
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import Presence
+from forensics.kube.selectors import LabelSelector
+from forensics.kube.times import maybe_datetime
+from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.standing import KINDS
+from forensics.results.status import StatusReport
 
 
 def status(
@@ -41,14 +40,14 @@ def status(
         entries = [entry_of(view, seen) for seen in found if labels.matches(seen.labels)]
         if not view.live:
             if namespace and not found:
-                known = {identity.namespace for identity in cast(Archive, view).identities()}
+                known = {identity.namespace for identity in view.identities()}
                 if namespace not in known:
                     raise no_such_namespace(namespace, known)
-            start, _ = span(cast(Archive, view.at(None)), since, None)
+            start, _ = span(view.at(None), since, None)
             for entry in entries:
                 add_history(view, entry, start, end)
             moving = [entry for entry in entries if len(entry.transitions) > 1]
-            changes = changes_under(cast(Archive, view), moving, start, end)
+            changes = changes_under(view, moving, start, end)
             for entry in moving:
                 attach(entry, changes[entry.object.identity])
         scope = scope_of_moment(view)
@@ -68,7 +67,7 @@ def status(
         )
 
 
-def _one(view: View, target: str, namespace: str | None, cluster: str | None) -> Observation:
+def _one(view: Estate, target: str, namespace: str | None, cluster: str | None) -> Observation:
     found = resolve(view, target if "/" in target else f"{KINDS[0]}/{target}", namespace, cluster)
     if found.identity.group_kind not in KINDS:
         raise UsageError(
@@ -79,7 +78,7 @@ def _one(view: View, target: str, namespace: str | None, cluster: str | None) ->
 
 
 def _find(
-    view: View, target: str | None, namespace: str | None, cluster: str | None
+    view: Estate, target: str | None, namespace: str | None, cluster: str | None
 ) -> tuple[list[Observation], list[str]]:
     """The entries, and the kinds of which there may be more."""
     if target:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from forensics.model.errors import UsageError
-from forensics.model.evidence import Observation
-from forensics.model.identity import GroupKind, Identity
-from forensics.model.view import Archive, Presence, View
+from forensics.errors import UsageError
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import Presence, View
+from forensics.kube.identity import GroupKind, Identity
 
 
 def split_target(view: View, target: str) -> tuple[list[GroupKind], str]:
@@ -76,7 +76,7 @@ def resolve(
 
 
 def resolve_recorded(
-    archive: Archive, target: str, namespace: str | None = None, cluster: str | None = None
+    archive: View, target: str, namespace: str | None = None, cluster: str | None = None
 ) -> list[Identity]:
     """Every object that a target ever named in a recording; at least one."""
     kinds, name = split_target(archive, target)
@@ -94,7 +94,7 @@ def resolve_recorded(
     return found
 
 
-def recorded_in(archive: Archive, namespace: str | None, cluster: str | None) -> list[Identity]:
+def recorded_in(archive: View, namespace: str | None, cluster: str | None) -> list[Identity]:
     """Every object that a recording ever had in a namespace and a cluster; None is any."""
     cluster = cluster_named(archive, cluster)
     known = dict.fromkeys((*archive.identities(), *archive.audited()))

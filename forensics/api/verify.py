@@ -4,22 +4,23 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from forensics.analysis.scope import scope_of_moment
-from forensics.api.evidence import File, Where, open_view
+from forensics.api.evidence import Where, open_view
 from forensics.api.rendered import Rendered, one_reader_of_stdin
 from forensics.api.targets import cluster_named
-from forensics.checks.lane import Lane
 from forensics.checks.manifests import digest, input_digest, place
-from forensics.checks.object_set import object_set_matches
-from forensics.checks.prerequisites import prerequisites_met
-from forensics.checks.receipts import check_saved, deliveries, write_receipt
-from forensics.checks.requirements import declared
 from forensics.checks.sight import observed_at
-from forensics.checks.workloads import workloads_converged
-from forensics.model.errors import UsageError
-from forensics.model.receipts import PredicateName, ReceiptChecks, Verification
-from forensics.model.times import now, parse_duration, to_datetime
-from forensics.model.values import Object
-from forensics.model.view import View
+from forensics.checks.verify.object_set import object_set_matches
+from forensics.checks.verify.prerequisites import prerequisites_met
+from forensics.checks.verify.receipts import check_saved, deliveries, write_receipt
+from forensics.checks.verify.requirements import declared
+from forensics.checks.verify.result import Lane
+from forensics.checks.verify.workloads import workloads_converged
+from forensics.errors import UsageError
+from forensics.kube.times import now, parse_duration, to_datetime
+from forensics.kube.values import Object
+from forensics.reconcilers.estate import Estate
+from forensics.recording.file import File
+from forensics.results.receipts import PredicateName, ReceiptChecks, Verification
 from forensics.sources.files.inputs import Input
 from forensics.sources.files.manifests import read_document
 
@@ -103,7 +104,7 @@ def _predicates(given: Sequence[str]) -> list[PredicateName]:
     return [name for name in PredicateName if name in words or not words]
 
 
-def _one_cluster(view: View, name: str | None) -> str:
+def _one_cluster(view: Estate, name: str | None) -> str:
     known = [cluster.name for cluster in view.clusters()]
     if chosen := cluster_named(view, name):
         return chosen
@@ -112,7 +113,7 @@ def _one_cluster(view: View, name: str | None) -> str:
     return known[0] if known else "default"
 
 
-def _recorded_home(view: View, cluster: str, objects: Sequence[Object]) -> str:
+def _recorded_home(view: Estate, cluster: str, objects: Sequence[Object]) -> str:
     """A recording has no current namespace, so it is the one where these objects are."""
     unplaced = [m.identity for m in place(objects, view, cluster, "\0")]
     homes = {

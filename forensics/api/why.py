@@ -1,10 +1,10 @@
 """`why`: the loops that govern an object or a field."""
 
-from forensics.analysis.why import governance
+from forensics.analysis.plans.why import governance
 from forensics.api.evidence import Where, open_view, refuse_file
 from forensics.api.fields import doubt_a_misspelt_field, resolve_field
 from forensics.api.targets import resolve
-from forensics.model.governance import Governance
+from forensics.results.governance import Governance
 
 
 def why(

@@ -4,46 +4,17 @@ import base64
 from dataclasses import dataclass, field
 from typing import Any
 
-from forensics.model import lists, managed
-from forensics.model.diff import Change
-from forensics.model.identity import SECRET, GroupKind
-from forensics.model.kinds import Kinds
-from forensics.model.paths import Path, get
-from forensics.model.quantities import same_quantity
-from forensics.model.secrets import LAST_APPLIED, MASK, token_key
-from forensics.model.values import ABSENT, Object, mapping, same
+from forensics.kube import lists, managed, schema
+from forensics.kube.diff import Change
+from forensics.kube.identity import SECRET, GroupKind
+from forensics.kube.kinds import Kinds
+from forensics.kube.paths import Path, get, within_any
+from forensics.kube.quantities import same_quantity
+from forensics.kube.tokens import MASK, token_key
+from forensics.kube.values import ABSENT, Object, mapping, same
 
 BUILT_IN = Kinds()
 MASKED = "compared without the credentials in its URL"
-
-_IDENTITY: set[Path] = {("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace")}
-_STAMPS = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
-_SERVER_SET: set[Path] = {
-    ("status",),
-    ("metadata", "annotations", LAST_APPLIED),
-    *(("metadata", name) for name in _STAMPS),
-}
-# Maps, as opposed to structs: an empty one is not stored, but an empty value inside one is.
-_MAPS = (
-    *("labels", "annotations", "data", "binaryData", "nodeSelector", "matchLabels"),
-    *("limits", "requests", "hard", "parameters", "volumeAttributes"),
-)
-# The built-in fields whose `false` or `0` is not stored. Elsewhere its absence is a real change,
-# as with `allowPrivilegeEscalation: false`.
-_ZERO_NOT_STORED = (
-    *("hostNetwork", "hostPID", "hostIPC", "readOnly", "stdin", "stdinOnce", "tty", "paused"),
-    *("publishNotReadyAddresses", "minReadySeconds", "initialDelaySeconds", "hostPort"),
-    *("nodePort", "healthCheckNodePort", "globalDefault", "preserveUnknownFields", "deprecated"),
-    *("nullable", "uniqueItems", "exclusiveMinimum", "exclusiveMaximum", "priority", "start"),
-    "insecureSkipTLSVerify",
-)
-# The built-in fields for which `""` or `0` asks the server, or a controller, to choose.
-_ZERO_IS_FILLED = (
-    *("clusterIP", "nodePort", "healthCheckNodePort", "targetPort", "caBundle", "volumeName"),
-    *("imagePullPolicy", "protocol", "type", "dnsPolicy", "restartPolicy", "schedulerName"),
-    *("sessionAffinity", "externalTrafficPolicy", "terminationMessagePath", "apiGroup", "scheme"),
-    *("timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"),
-)
 
 
 @dataclass(slots=True)
@@ -89,20 +60,15 @@ def as_stored(obj: Object) -> Object:
 
 
 def is_authorable(path: Path) -> bool:
-    return not any(path[:depth] in _IDENTITY or path[:depth] in _SERVER_SET for depth in (1, 2, 3))
+    return not within_any(path, schema.NOT_AUTHORED)
 
 
 def list_keys(path: Path, entries: list[managed.Entry]) -> tuple[str, ...]:
     return lists.key_names(path, entries) or lists.key_names(path, [])
 
 
-def holders(live: Object, path: Path) -> list[managed.Entry]:
-    """An absent field has no holder, although the map around it has."""
-    return [] if get(live, path) is ABSENT else managed.holders(managed.entries(live), path)
-
-
 def managers(live: Object, path: Path) -> list[str]:
-    return list(dict.fromkeys(entry.manager for entry in holders(live, path)))
+    return list(dict.fromkeys(entry.manager for entry in managed.holders_in(live, path)))
 
 
 class _Walk:
@@ -113,7 +79,7 @@ class _Walk:
         self.result = Comparison()
 
     def visit(self, path: Path, want: Any, have: Any) -> None:
-        if path in _IDENTITY:
+        if path in schema.IDENTITY:
             return
         if reason := self._not_compared(path, want, have):
             self.result.left_out.append((path, reason))
@@ -129,30 +95,36 @@ class _Walk:
             self._settle(path, want, have, same(want, have) or same_quantity(path, want, have))
 
     def _not_compared(self, path: Path, want: Any, have: Any) -> str | None:
-        if path in _SERVER_SET or (path[-1:] == ("status",) and "volumeClaimTemplates" in path):
+        if path in schema.NOT_AUTHORED or (
+            path[-1:] == ("status",) and "volumeClaimTemplates" in path
+        ):
             return "the server sets it"
         if want is None and have is not None:
             return "null in the manifest leaves it to the server"
         if path == ("rules",) and "aggregationRule" in self.live:
             return "an aggregated ClusterRole's rules are generated"
-        filled = self._in_struct(path) and path[-1] in _ZERO_IS_FILLED and want in ("", 0)
+        filled = self._in_struct(path) and path[-1] in schema.ZERO_IS_FILLED and want in ("", 0)
         return "empty in the manifest leaves it to the server" if filled and have else None
 
     def _in_struct(self, path: Path) -> bool:
-        return self.kind in BUILT_IN and bool(path) and ("", *path)[-2] not in (*_MAPS, "selector")
+        return (
+            self.kind in BUILT_IN
+            and bool(path)
+            and ("", *path)[-2] not in (*schema.MAPS, "selector")
+        )
 
     def _not_stored(self, path: Path, want: Any) -> bool:
         if isinstance(want, list):
             return not want
         if isinstance(want, dict):
             return not want and (
-                path[-1] in _MAPS or (path[-1], self.kind.kind) == ("selector", "Service")
+                path[-1] in schema.MAPS or (path[-1], self.kind.kind) == ("selector", "Service")
             )
         if not self._in_struct(path):
             return False
         if want == "":
             return path[-1] != "storageClassName"
-        return want == 0 and path[-1] in _ZERO_NOT_STORED
+        return want == 0 and path[-1] in schema.ZERO_NOT_STORED
 
     def _mapping(self, path: Path, want: dict[Any, Any], have: dict[Any, Any]) -> None:
         if path and not want:

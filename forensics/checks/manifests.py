@@ -1,16 +1,15 @@
 """Rendered manifests, each with the identity that it would have in a cluster."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from forensics.model.identity import GroupKind, Identity
-from forensics.model.values import Object, canonical_json, string
-from forensics.model.view import View
+from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.tokens import without_tokens
+from forensics.kube.values import Object, canonical_json, string
+from forensics.reconcilers.estate import Estate
 
 CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
-_TOKEN = re.compile(rb"secret-token:[0-9a-f]{8}:[0-9a-f]{24}")
 
 
 class Manifest(NamedTuple):
@@ -23,7 +22,7 @@ class Manifest(NamedTuple):
         return not string(self.object, "metadata", "name")
 
 
-def place(objects: Sequence[Object], view: View, cluster: str, namespace: str) -> list[Manifest]:
+def place(objects: Sequence[Object], view: Estate, cluster: str, namespace: str) -> list[Manifest]:
     """Of two manifests for one object the later counts, as it does when they are applied."""
     scopes = {
         defined_kind(obj): string(obj, "spec", "scope") != "Cluster"
@@ -46,7 +45,7 @@ def place(objects: Sequence[Object], view: View, cluster: str, namespace: str) -
     return list(placed.values())
 
 
-def _is_namespaced(view: View, kind: GroupKind) -> bool:
+def _is_namespaced(view: Estate, kind: GroupKind) -> bool:
     """Imported files come without discovery, so there the objects themselves tell."""
     info = view.kinds.info(kind)
     if view.live or info.versions or not info.namespaced:
@@ -60,7 +59,7 @@ def defined_kind(crd: Object) -> GroupKind:
 
 def digest(value: Any) -> str:
     """Tokens are left out, so it is the same under every key and says nothing of a Secret."""
-    return f"sha256:{hashlib.sha256(_TOKEN.sub(b'', canonical_json(value))).hexdigest()}"
+    return f"sha256:{hashlib.sha256(without_tokens(canonical_json(value))).hexdigest()}"
 
 
 def input_digest(objects: Iterable[Object]) -> str:

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from forensics.model.document import ObjectRef
-from forensics.model.evidence import Observation, Source
-from forensics.model.identity import GroupKind, Identity
-from forensics.model.times import Time, format_time
-from forensics.model.values import mappings, string
-from forensics.model.view import Presence, View
+from forensics.evidence.observations import Observation, Source
+from forensics.evidence.view import Presence
+from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.times import Time, format_time
+from forensics.kube.values import mappings, string
+from forensics.reconcilers.estate import Estate
+from forensics.results.document import ObjectRef
 
 
 class Sight(NamedTuple):
@@ -17,7 +18,7 @@ class Sight(NamedTuple):
     blind: str = ""
 
 
-def look(view: View, identity: Identity) -> Sight:
+def look(view: Estate, identity: Identity) -> Sight:
     """A version from before a gap is not taken for the state inside it."""
     found = view.get(identity)
     seen, moment = found.observation, view.moment
@@ -39,13 +40,13 @@ def blindness(presence: Presence, kind: str) -> str:
     return ""
 
 
-def observed_at(view: View) -> Time | None:
+def observed_at(view: Estate) -> Time | None:
     """A moment past a recording's end shows the state at its end."""
     moment, end = view.moment, view.at(None).moment
     return None if moment is None or end is None else min(moment, end)
 
 
-def children(view: View, parent: Observation, kind: GroupKind) -> list[Observation]:
+def children(view: Estate, parent: Observation, kind: GroupKind) -> list[Observation]:
     """The objects of a kind that this incarnation owns."""
     return [
         child

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 
 _Format = TypeVar("_Format", bound=StrEnum)
 

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from forensics.model.errors import ForensicsError
+from forensics.errors import ForensicsError
 
 # Each is a module in `commands` with a function `command`, whose docstring is its help.
 COMMANDS = (
@@ -105,7 +105,7 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    from forensics.model.secrets import mask_credentials
+    from forensics.evidence.secrets import mask_credentials
     from forensics.render.terminal import printable
 
     masked = mask_credentials(message.encode(errors="backslashreplace")).decode()

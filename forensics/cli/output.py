@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

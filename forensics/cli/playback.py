@@ -4,9 +4,9 @@ import sys
 import time
 from contextlib import suppress
 
-from forensics.model.timeline import Timeline
 from forensics.render.replay.text import Pace, write_replay
 from forensics.render.terminal import Page
+from forensics.results.timeline import Timeline
 
 # Seconds between steps at speed 1: a burst is slowed enough to see, and an idle hour is skipped.
 _SHORTEST, _LONGEST = 0.4, 2.0

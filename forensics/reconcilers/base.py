@@ -6,17 +6,18 @@ from enum import StrEnum
 from shlex import quote
 from typing import Any, ClassVar
 
-from forensics.model import managed
-from forensics.model.evidence import AuditWrite, Observation
-from forensics.model.findings import Declaration, Mechanism
-from forensics.model.governance import Verdict
-from forensics.model.identity import GroupKind, Identity
-from forensics.model.kinds import KindInfo
-from forensics.model.paths import Path, format_path, get, put
-from forensics.model.secrets import contains_token
-from forensics.model.times import LAG, Time
-from forensics.model.values import ABSENT, Object, show
-from forensics.model.view import Presence, View
+from forensics.evidence.observations import AuditWrite, Observation
+from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.view import Presence, View
+from forensics.kube import managed
+from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.kinds import KindInfo
+from forensics.kube.paths import Path, format_path, get, put
+from forensics.kube.times import Time
+from forensics.kube.tokens import contains_token
+from forensics.kube.values import ABSENT, Object, show
+from forensics.results.causes import Declaration, Mechanism
+from forensics.results.governance import Verdict
 
 _UNREAD = {
     Presence.FORBIDDEN: "reading that is forbidden",
@@ -114,11 +115,11 @@ class Write:
         before, after = self.before, self.after
         if before is None or before.time is None or after.time is None or self.value is not ABSENT:
             return set()
-        if not self.consecutive or after.time - before.time > LAG:
+        if not self.consecutive or after.time - before.time > STREAM_SKEW:
             return set()
         latest = managed.last_write_time(before.object) or 0
         held = managed.holders(managed.entries(before.object), self.path)
-        return {entry.manager for entry in held if latest - (entry.time or 0) < LAG}
+        return {entry.manager for entry in held if latest - (entry.time or 0) < STREAM_SKEW}
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +138,10 @@ class Claim:
     person: str = ""
     #: It acts only on drift, so what it replaced cannot have been its own value.
     corrects_drift: bool = False
+    #: Its own removal of a field leaves no trace, so one that names no writer may be its own.
+    removals_are_silent: bool = False
+    #: It may delete an object only to create it again, within one operation.
+    may_replace: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -269,7 +274,7 @@ class Profile:
     #: Field managers that write nothing but bookkeeping on a kind.
     bookkeepers: dict[GroupKind, tuple[str, ...]] = field(default_factory=dict)
     #: Kinds whose `generation` also moves on status writes.
-    restless: tuple[GroupKind, ...] = ()
+    generation_counts_status: tuple[GroupKind, ...] = ()
     #: The domain of its annotations, which redaction must leave in working order.
     domains: tuple[str, ...] = ()
     #: For each of its ConfigMaps and Secrets, the prefixes of the keys that findings rest on.

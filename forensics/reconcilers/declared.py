@@ -5,17 +5,11 @@ from typing import Any
 
 import orjson
 
-from forensics.model import managed
-from forensics.model.evidence import Observation
-from forensics.model.paths import Path, get
-from forensics.model.secrets import LAST_APPLIED
-from forensics.model.values import ABSENT, Object, string
-
-# The API server never fills these in, so whoever holds one sent it.
-_NEVER_DEFAULTED = frozenset(
-    {"labels", "annotations", "data", "binaryData", "image", "env", "envFrom", "command", "args"}
-    | {"limits", "nodeSelector", "tolerations", "affinity", "minReadySeconds", "rules", "subjects"}
-)
+from forensics.evidence.observations import Observation
+from forensics.kube import managed, schema
+from forensics.kube.paths import Path, get
+from forensics.kube.schema import LAST_APPLIED
+from forensics.kube.values import ABSENT, Object, string
 
 
 def last_applied(obj: Observation) -> Object | None:
@@ -30,20 +24,13 @@ def last_applied(obj: Observation) -> Object | None:
     return manifest
 
 
-def holders(obj: Observation, path: Path) -> list[managed.Entry]:
-    """Who holds a field. An absent one is held only as part of an atomic value around it."""
-    if get(obj.object, path) is ABSENT and not get(obj.object, path[:-1]):
-        return []
-    return managed.holders(managed.entries(obj.object), path)
-
-
 def sent_by(obj: Observation, path: Path, managers: Collection[str]) -> bool | None:
     """Whether these managers' manifest has the field; None where managedFields cannot tell.
 
     An Apply holds just what it sent, an Update also what the server defaulted, and a field that
     someone has edited since no longer shows who sent it first.
     """
-    value, held = get(obj.object, path), holders(obj, path)
+    value, held = get(obj.object, path), managed.holders_in(obj.object, path)
     own = [entry for entry in held if entry.manager in managers]
     if any(entry.operation == "Apply" for entry in own):
         return True
@@ -62,4 +49,4 @@ def sent_by(obj: Observation, path: Path, managers: Collection[str]) -> bool | N
 def _never_defaulted(path: Path, value: Any) -> bool:
     if path == ("spec", "replicas"):
         return bool(value != 1)
-    return not _NEVER_DEFAULTED.isdisjoint(step for step in path if isinstance(step, str))
+    return not schema.NEVER_DEFAULTED.isdisjoint(step for step in path if isinstance(step, str))

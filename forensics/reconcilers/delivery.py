@@ -2,20 +2,19 @@
 
 from typing import NamedTuple
 
-from forensics.model import managed
-from forensics.model.document import ObjectRef
-from forensics.model.evidence import Observation
-from forensics.model.paths import Path
-from forensics.model.receipts import Delivery
-from forensics.model.secrets import LAST_APPLIED
-from forensics.model.values import Object, dig, mapping, string
-from forensics.model.view import View
-from forensics.reconcilers import registry
+from forensics.evidence.observations import Observation
+from forensics.kube import managed
+from forensics.kube.paths import Path
+from forensics.kube.schema import LAST_APPLIED
+from forensics.kube.values import Object, dig, mapping, string
 from forensics.reconcilers.argocd import hooks, policy, tracking
 from forensics.reconcilers.argocd.kinds import APPLICATION, INSTANCE_LABEL
 from forensics.reconcilers.base import Link, Relation
+from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.flux.kinds import HELM_RELEASE, KUSTOMIZATION
 from forensics.reconcilers.helm import RELEASE
+from forensics.results.document import ObjectRef
+from forensics.results.receipts import Delivery
 
 _CONFIG_HUB = "confighub.com/"
 
@@ -65,10 +64,10 @@ def is_release_record(obj: Object) -> bool:
     return string(obj, "metadata", "labels", "owner") == "helm"
 
 
-def stamps(view: View, live: Observation) -> dict[Path, str]:
+def stamps(view: Estate, live: Observation) -> dict[Path, str]:
     """The fields that the delivering tool sets over whatever the manifest says."""
     found: dict[Path, str] = {}
-    for link in registry.governors(view, live):
+    for link in view.governors(live):
         app, kind = link.observation, link.parent.group_kind
         if kind == APPLICATION and app:
             if live.labels.get(INSTANCE_LABEL) == tracking.instance_name(app):
@@ -81,12 +80,12 @@ def stamps(view: View, live: Observation) -> dict[Path, str]:
 
 
 def delivery_of(
-    view: View, manifest: Object, live: Observation | None, *, unseen: bool
+    view: Estate, manifest: Object, live: Observation | None, *, unseen: bool
 ) -> Delivery:
     path, by = _UNSEEN if unseen else _FILES, None
     if live:
         relations = (Relation.TRACKING, Relation.CLAIM, Relation.FLUX, Relation.HELM)
-        link = next((k for k in registry.governors(view, live) if k.relation in relations), None)
+        link = next((k for k in view.governors(live) if k.relation in relations), None)
         if link:
             path = _of_link(link)
             path = path._replace(description=f"{path.description} {link.parent.name}")

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 
-from forensics.model.evidence import Observation
-from forensics.model.identity import EVENT, Identity
-from forensics.model.times import LAG, Time, parse_time
-from forensics.model.values import dig, string
-from forensics.model.view import View
+from forensics.evidence.observations import Observation
+from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.view import View
+from forensics.kube.identity import EVENT, Identity
+from forensics.kube.times import Time, parse_time
+from forensics.kube.values import dig, string
 from forensics.reconcilers.base import Trace
 
 
 def near(view: View, subject: Identity, moment: Time, *reasons: str) -> Iterator[Observation]:
     """The Events about an object that were raised, or raised again, around a moment."""
-    for event in view.at(moment + LAG).referrers(subject, EVENT):
-        if event.moment < moment - LAG:
+    for event in view.at(moment + STREAM_SKEW).referrers(subject, EVENT):
+        if event.moment < moment - STREAM_SKEW:
             continue
         for version in view.history(event.identity):
-            if abs(version.moment - moment) <= LAG and not version.gone:
+            if abs(version.moment - moment) <= STREAM_SKEW and not version.gone:
                 if reason(version) in reasons:
                     yield version
                 break

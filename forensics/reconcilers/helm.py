@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from shlex import quote
 
-from forensics.model import managed
-from forensics.model.evidence import Observation
-from forensics.model.findings import Declaration, Mechanism
-from forensics.model.governance import Verdict
-from forensics.model.identity import SECRET, GroupKind
-from forensics.model.paths import Path, format_path, get
-from forensics.model.times import LAG
-from forensics.model.values import same, show, string
-from forensics.model.view import Presence, View
+from forensics.evidence.observations import Observation
+from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.view import Presence, View
+from forensics.kube import managed
+from forensics.kube.identity import SECRET, GroupKind
+from forensics.kube.paths import Path, format_path, get
+from forensics.kube.values import same, show, string
 from forensics.reconcilers import declared
 from forensics.reconcilers.base import (
     Activity,
@@ -25,6 +23,8 @@ from forensics.reconcilers.base import (
     Stance,
     Write,
 )
+from forensics.results.causes import Declaration, Mechanism
+from forensics.results.governance import Verdict
 
 #: No such kind exists: it gives a release an identity.
 RELEASE = GroupKind("helm.sh", "Helm release")
@@ -57,14 +57,21 @@ class Helm(Reconciler):
         if write.manager not in _MANAGERS:
             return None
         evidence = f"someone ran Helm on release {link.parent.name}, whose marks the object carries"
-        return Claim(link, Mechanism.HELM, write.manager, (evidence,), tied=link.verified)
+        return Claim(
+            link,
+            Mechanism.HELM,
+            write.manager,
+            (evidence,),
+            tied=link.verified,
+            removals_are_silent=True,
+        )
 
     def deleted(self, view: View, link: Link, last: Observation) -> bool | None:
         """Helm rewrites the release's Secret whenever it runs."""
         if "helm.sh/hook" in last.annotations:
             return True
         prefix = f"sh.helm.release.v1.{link.parent.name}.v"
-        secrets = view.at(last.moment - LAG).find(
+        secrets = view.at(last.moment - STREAM_SKEW).find(
             SECRET, cluster=link.parent.cluster, namespace=link.parent.namespace
         )
         stored = [s for s in secrets if s.identity.name.startswith(prefix)]
@@ -72,7 +79,11 @@ class Helm(Reconciler):
             return None
         versions = [v for secret in stored for v in view.history(secret.identity)]
         busy = any(string(secret.labels, "status").startswith(_RUNNING) for secret in stored)
-        return None if busy or any(abs(v.moment - last.moment) < LAG for v in versions) else False
+        return (
+            None
+            if busy or any(abs(v.moment - last.moment) < STREAM_SKEW for v in versions)
+            else False
+        )
 
     def declaration(
         self, view: View, link: Link, child: Observation, path: Path
@@ -98,7 +109,9 @@ class Helm(Reconciler):
             return Stance(Verdict.HOLDS, f"{release} does not declare this field")
         if same(get(edit.target.object, edit.path), edit.value):
             return Stance(Verdict.HOLDS, f"{release} declares that value")
-        applies = any(e.operation == "Apply" for e in declared.holders(edit.target, edit.path))
+        applies = any(
+            e.operation == "Apply" for e in managed.holders_in(edit.target.object, edit.path)
+        )
         conflict = (
             "Helm applies server-side here: without --force-conflicts the upgrade fails instead."
         )

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from forensics.model.evidence import AuditWrite
+from forensics.evidence.observations import AuditWrite
+from forensics.kube.users import is_person
 
 
 class Nature(StrEnum):
@@ -107,11 +108,6 @@ def is_client(manager: str) -> bool:
 def is_editor(manager: str, subresource: str = "") -> bool:
     """A manager that changes single fields of an object that exists."""
     return manager in _EDITORS or (subresource == "scale" and is_client(manager))
-
-
-def is_person(user: str) -> bool:
-    """As far as a name can tell: Kubernetes' own accounts all start alike."""
-    return bool(user) and not user.startswith(("system:", "eks:", "aks:"))
 
 
 def nature(manager: str, audit: AuditWrite | None) -> Nature:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from forensics.model.status import Health, Sync
+from forensics.results.status import Health, Sync
 
 
 class Reading(NamedTuple):

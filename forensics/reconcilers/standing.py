@@ -1,32 +1,31 @@
 """Sync and health, for each kind of reconciler that reports them."""
 
-from forensics.model.diff import Change
-from forensics.model.evidence import Observation
-from forensics.model.identity import Identity
-from forensics.model.status import FalseGreen
-from forensics.model.times import Time
-from forensics.model.values import dig, mappings
-from forensics.model.view import View
-from forensics.reconcilers import registry
+from forensics.evidence.observations import Observation
+from forensics.kube.diff import Change
+from forensics.kube.identity import Identity
+from forensics.kube.times import Time
+from forensics.kube.values import dig, mappings
 from forensics.reconcilers.argocd import drift, hooks, ignore, policy, settings, sync_plan
 from forensics.reconcilers.argocd import health as argocd
 from forensics.reconcilers.argocd.kinds import APPLICATION, APPLICATION_SET, SYNC_MANAGERS
 from forensics.reconcilers.base import Edit
+from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.flux import common
 from forensics.reconcilers.flux import health as flux
 from forensics.reconcilers.flux.kinds import HELM_RELEASE, KUSTOMIZATION
 from forensics.reconcilers.reading import Reading
+from forensics.results.status import FalseGreen
 
 KINDS = (APPLICATION, KUSTOMIZATION, HELM_RELEASE)
 #: Those, and the kinds that only hand on to them.
 PARENT_KINDS = (*KINDS, APPLICATION_SET)
 
 
-def read(view: View, entry: Observation) -> Reading:
+def read(view: Estate, entry: Observation) -> Reading:
     return argocd.read(entry) if _is_argo(entry) else flux.read(view, entry)
 
 
-def doubts(view: View, entry: Observation, moment: Time | None) -> list[FalseGreen]:
+def doubts(view: Estate, entry: Observation, moment: Time | None) -> list[FalseGreen]:
     """Why the status may not be about `moment`."""
     return list((argocd if _is_argo(entry) else flux).doubts(view, entry, moment))
 
@@ -36,7 +35,7 @@ def also_read(entry: Observation) -> Identity | None:
     return None if _is_argo(entry) else flux.source_of(entry)
 
 
-def members(view: View, entry: Observation) -> tuple[list[Identity], str]:
+def members(view: Estate, entry: Observation) -> tuple[list[Identity], str]:
     """The objects that it keeps in place, and why they cannot be listed if so."""
     if _is_argo(entry):
         if settings.destination_cluster(view, entry) is None:
@@ -44,7 +43,7 @@ def members(view: View, entry: Observation) -> tuple[list[Identity], str]:
         return list(sync_plan.SyncPlan(view, entry).listed()), ""
     if dig(entry.object, "spec", "kubeConfig"):
         return [], "its objects: it applies them to another cluster"
-    found = list(registry.members(view, entry))
+    found = list(view.members(entry))
     unlisted = entry.identity.group_kind in KINDS and not dig(entry.object, "status", "inventory")
     return found, "its objects: its status has no inventory" if unlisted else ""
 
@@ -62,11 +61,11 @@ def sends_live_values(entry: Observation) -> bool:
     return _is_argo(entry) and policy.has_option(entry, None, drift.RESPECT)
 
 
-def has_ignore_rules(view: View, entry: Observation, member: Identity) -> bool:
+def has_ignore_rules(view: Estate, entry: Observation, member: Identity) -> bool:
     return bool(ignore.rules_for(view, entry, member) if _is_argo(entry) else _flux_rules(entry))
 
 
-def ignores(view: View, entry: Observation, member: Observation, change: Change) -> bool:
+def ignores(view: Estate, entry: Observation, member: Observation, change: Change) -> bool:
     if _is_argo(entry):
         return sync_plan.ignoring(view, entry, member, change)
     return common.ignores(_flux_rules(entry), Edit(member, change.path, change.new)) is True

@@ -6,10 +6,10 @@ from functools import cached_property
 from statistics import median_low
 from typing import NamedTuple
 
-from forensics.model import managed
-from forensics.model.evidence import AuditWrite, EventType, Observation, Source
-from forensics.model.identity import Identity
-from forensics.model.times import MILLISECOND, SECOND, Time
+from forensics.evidence.observations import AuditWrite, EventType, Observation, Source
+from forensics.kube import managed
+from forensics.kube.identity import Identity
+from forensics.kube.times import MILLISECOND, SECOND, Time
 from forensics.recording import schema
 from forensics.recording.tables import Tables
 

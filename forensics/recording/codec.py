@@ -1,39 +1,14 @@
 """Bodies as zstd frames, each compressed against an earlier row that it names as its base."""
 
 import sqlite3
-from collections import OrderedDict
-from typing import Generic, TypeVar
 
 import zstandard
+from cachetools import LRUCache
 
-from forensics.model.errors import RecordingError
+from forensics.errors import RecordingError
 
 _LEVEL = 3
-_K = TypeVar("_K")
-_V = TypeVar("_V")
-
-
-class Recent(Generic[_K, _V]):
-    """Keeps the most recently used values, up to a total weight."""
-
-    def __init__(self, capacity: int) -> None:
-        self._room = capacity
-        self._items: OrderedDict[_K, tuple[_V, int]] = OrderedDict()
-
-    def get(self, key: _K) -> _V | None:
-        item = self._items.get(key)
-        if item is None:
-            return None
-        self._items.move_to_end(key)
-        return item[0]
-
-    def put(self, key: _K, value: _V, weight: int = 1) -> None:
-        if old := self._items.pop(key, None):
-            self._room += old[1]
-        self._items[key] = value, weight
-        self._room -= weight
-        while self._room < 0 and len(self._items) > 1:
-            self._room += self._items.popitem(last=False)[1][1]
+_BYTES_KEPT = 16 << 20
 
 
 class DamagedRowError(RecordingError):
@@ -69,7 +44,9 @@ class Bodies:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._recent: Recent[int, bytes] = Recent(16 << 20)
+        self._recent: LRUCache[int, bytes] = LRUCache(
+            _BYTES_KEPT, lambda raw: min(len(raw), _BYTES_KEPT)
+        )
 
     def read(self, row: int) -> bytes:
         chain: list[tuple[int, bytes]] = []
@@ -87,6 +64,6 @@ class Bodies:
             link = found[0]
         for number, frame in reversed(chain):
             raw = decompress(frame, raw, "observations", number)
-            self._recent.put(number, raw, len(raw))
+            self._recent[number] = raw
         assert raw is not None
         return raw

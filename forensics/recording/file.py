@@ -1,15 +1,18 @@
 """Opens a recording's file, and turns SQLite's failures into errors that a user can act on."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeAlias
 
 from filelock import FileLock, Timeout
 
-from forensics.model.errors import RecordingError
-from forensics.model.filenames import similar_file
+from forensics.errors import RecordingError, similar_file
 from forensics.recording import index, schema
+
+File: TypeAlias = str | os.PathLike[str]
 
 
 def is_database(path: Path) -> bool:

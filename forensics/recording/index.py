@@ -5,9 +5,9 @@ import sqlite3
 
 import orjson
 
-from forensics.model.diff import without_stamps
-from forensics.model.references import references
-from forensics.model.values import Object, canonical_json
+from forensics.kube.diff import without_stamps
+from forensics.kube.references import references
+from forensics.kube.values import Object, canonical_json
 from forensics.recording.codec import Bodies
 
 INDEX_VERSION = 1
@@ -17,7 +17,7 @@ def digest(raw: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(raw, digest_size=8).digest(), signed=True)
 
 
-def substance(obj: Object) -> int:
+def content_hash(obj: Object) -> int:
     return digest(canonical_json(without_stamps(obj, status=False)))
 
 
@@ -41,7 +41,7 @@ def rebuild(db: sqlite3.Connection) -> None:
     db.execute("DELETE FROM links")
     for row, owner in db.execute("SELECT id, object FROM observations ORDER BY id"):
         obj = orjson.loads(bodies.read(row))
-        db.execute("UPDATE observations SET substance = ? WHERE id = ?", (substance(obj), row))
+        db.execute("UPDATE observations SET substance = ? WHERE id = ?", (content_hash(obj), row))
         add_links(db, owner, references(obj))
     recount(db)
     db.execute("INSERT OR REPLACE INTO meta VALUES ('index_version', ?)", (INDEX_VERSION,))

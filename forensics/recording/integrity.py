@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import orjson
 
-from forensics.model.document import ObjectRef
-from forensics.model.evidence import Observation, Source
-from forensics.model.identity import Identity
-from forensics.model.info import Damage, Integrity
+from forensics.evidence.observations import Observation, Source
+from forensics.kube.identity import Identity
 from forensics.recording import index, schema
 from forensics.recording.codec import Bodies, DamagedRowError, decompress
+from forensics.results.document import ObjectRef
+from forensics.results.info import Damage, Integrity
 
 _LISTED = 1000
 _OBSERVATION = """
@@ -103,7 +103,7 @@ class _Checker:
             "type": event in range(len(schema.TYPES)),
             "source": source in range(len(schema.SOURCES)),
             "time": isinstance(moment, int) and (timed == 1 or (timed, moment) == (0, body.moment)),
-            "digest": not self._indexed or columns[14] == index.substance(obj),
+            "digest": not self._indexed or columns[14] == index.content_hash(obj),
             "origin": bool(columns[15]),
         }
         wrong = [name for name, agrees in agreement.items() if not agrees]

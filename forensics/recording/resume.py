@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from forensics.model.evidence import EventType, Observation, Source
-from forensics.model.identity import Identity
+from forensics.evidence.observations import EventType, Observation, Source
+from forensics.kube.identity import Identity
 from forensics.recording import schema
 from forensics.recording.tables import Tables
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 import zstandard
 
-from forensics.model.evidence import EventType, Gap, Source
-from forensics.model.times import SECOND, Time, now
+from forensics.evidence.observations import EventType, Gap, Source
+from forensics.kube.times import SECOND, Time, now
 from forensics.recording import index, schema
 from forensics.recording.codec import Bodies, DamagedRowError, compressor
 from forensics.recording.tables import read_clusters

@@ -1,6 +1,6 @@
 """The tables of a recording. `docs/recording-format.md` describes them."""
 
-from forensics.model.evidence import EventType, Source
+from forensics.evidence.observations import EventType, Source
 
 APPLICATION_ID = 0x464F524E  # "FORN"
 FORMAT_VERSION = 1

@@ -11,7 +11,7 @@ from typing import Any
 
 import orjson
 
-from forensics.model.evidence import (
+from forensics.evidence.observations import (
     Access,
     AuditWrite,
     Cluster,
@@ -20,10 +20,10 @@ from forensics.model.evidence import (
     Gap,
     Observation,
 )
-from forensics.model.identity import GroupKind, Identity
-from forensics.model.kinds import KindInfo
-from forensics.model.quotations import without_quoted_secrets
-from forensics.model.values import Object
+from forensics.evidence.quotations import without_quoted_secrets
+from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.kinds import KindInfo
+from forensics.kube.values import Object
 from forensics.recording import schema
 from forensics.recording.codec import Bodies, DamagedRowError, decompress
 
@@ -96,7 +96,7 @@ class Tables:
         for row in self.db.execute(f"{_OBSERVATIONS} WHERE {where} ORDER BY v.id", arguments):
             number = row[0]
             uid, created, version, generation = row[6:10]
-            event, source, origin, timed, moment, managed, substance = row[10:]
+            event, source, origin, timed, moment, managed, content = row[10:]
             try:
                 event, source = schema.TYPES[event], schema.SOURCES[source]
             except (IndexError, TypeError) as error:
@@ -116,7 +116,7 @@ class Tables:
                 moment,
                 bool(managed),
                 partial(self._object, number),
-                substance,
+                content,
             )
 
     def writes(self, where: str = "1", *arguments: Any) -> Iterator[AuditWrite]:

@@ -5,7 +5,10 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from forensics.model.evidence import (
+from cachetools import LRUCache
+
+from forensics.evidence.history import assemble
+from forensics.evidence.observations import (
     Access,
     AuditWrite,
     Cluster,
@@ -14,16 +17,15 @@ from forensics.model.evidence import (
     Gap,
     Observation,
 )
-from forensics.model.history import assemble
-from forensics.model.identity import EVENT, GroupKind, Identity
-from forensics.model.kinds import KindInfo, Kinds
-from forensics.model.references import references
-from forensics.model.secrets import SecretTokens
-from forensics.model.times import LAG, Time
-from forensics.model.view import Census, Listing, Lookup, Presence
+from forensics.evidence.secrets import SecretTokens
+from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.view import Census, Listing, Lookup, Presence
+from forensics.kube.identity import EVENT, GroupKind, Identity
+from forensics.kube.kinds import KindInfo, Kinds
+from forensics.kube.references import references
+from forensics.kube.times import Time
 from forensics.recording import index, schema
 from forensics.recording.clocks import Clocks
-from forensics.recording.codec import Recent
 from forensics.recording.tables import Tables, read_clusters
 
 _IDENTITY = "o.cluster, o.api_group, o.kind, o.namespace, o.name"
@@ -36,8 +38,12 @@ class _Snapshot:
 
     def __init__(self, db: sqlite3.Connection, known: Iterable[KindInfo]) -> None:
         self.db, self.tables, self._known = db, Tables(db), list(known)
-        self.histories: Recent[Identity, list[Observation]] = Recent(20_000)
-        self.writes: Recent[Identity, list[AuditWrite]] = Recent(10_000)
+        self.histories: LRUCache[Identity, list[Observation]] = LRUCache(
+            20_000, lambda rows: min(len(rows) + 1, 20_000)
+        )
+        self.writes: LRUCache[Identity, list[AuditWrite]] = LRUCache(
+            10_000, lambda rows: min(len(rows) + 1, 10_000)
+        )
         self.clocks: dict[str, Clocks] = {}
 
     @cached_property
@@ -93,7 +99,7 @@ class _Snapshot:
 
 
 class RecordingView:
-    """Implements `Archive`. It caches, so make a new one to see rows that were added since."""
+    """Implements `View`. It caches, so make a new one to see rows that were added since."""
 
     live = False
     default_namespace = None
@@ -145,7 +151,7 @@ class RecordingView:
         if at is not None and seen < len(history) and (version is None or version.gone):
             later = history[seen]
             existed = later.created is None or later.created <= at
-            if self._nearest and (existed or later.moment - at < LAG):
+            if self._nearest and (existed or later.moment - at < STREAM_SKEW):
                 version = later
         if version is None:
             access = self._access(identity.group_kind, identity.cluster, identity.namespace)
@@ -187,7 +193,7 @@ class RecordingView:
             writes = self.writes(identity)
             offset = (self.clock_offset(identity.cluster) or 0) if writes else 0
             history = assemble(stored, writes, offset)
-            self._all.histories.put(identity, history, len(history) + 1)
+            self._all.histories[identity] = history
         return history
 
     def writes(self, identity: Identity) -> Sequence[AuditWrite]:
@@ -199,7 +205,7 @@ class RecordingView:
             skew = self._clocks(identity.cluster).log_skew if writes else 0
             for write in writes:
                 write.received, write.completed = write.received - skew, write.completed - skew
-            self._all.writes.put(identity, writes, len(writes) + 1)
+            self._all.writes[identity] = writes
         return writes
 
     def identities(
@@ -263,7 +269,7 @@ class RecordingView:
                 if span.cluster == name
                 and span.namespace in ("", namespace)
                 and not span.selector
-                and span.start <= moment <= span.end + LAG
+                and span.start <= moment <= span.end + STREAM_SKEW
             }
             if current & {Access.WATCHED, Access.NOT_SERVED}:
                 continue

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import orjson
 import zstandard
+from cachetools import LRUCache
 
-from forensics.model.evidence import (
+from forensics.evidence.observations import (
     AuditWrite,
     Cluster,
     Coverage,
@@ -16,16 +17,18 @@ from forensics.model.evidence import (
     Observation,
     Source,
 )
-from forensics.model.identity import SECRET, GroupKind
-from forensics.model.kinds import KindInfo
-from forensics.model.references import references
-from forensics.model.secrets import SecretTokens, without_tokens
+from forensics.evidence.secrets import SecretTokens
+from forensics.kube.identity import SECRET, GroupKind
+from forensics.kube.kinds import KindInfo
+from forensics.kube.references import references
+from forensics.kube.tokens import without_tokens
 from forensics.recording import index, schema
-from forensics.recording.codec import Recent, compressor
+from forensics.recording.codec import compressor
 from forensics.recording.tables import read_clusters
 
 # No body takes more than this many steps to decode.
 _LONGEST_CHAIN = 64
+_TIPS_KEPT = 48 << 20
 _ANCHOR_USES = 128
 _SOURCE = {source: number for number, source in enumerate(schema.SOURCES)}
 _TYPE = {event: number for number, event in enumerate(schema.TYPES)}
@@ -61,8 +64,10 @@ class RecordingWriter:
 
     def forget(self) -> None:
         """Drops what it remembers of stored rows. Call it after removing any."""
-        self._objects: Recent[tuple[object, ...], int] = Recent(50_000)
-        self._tips: Recent[int, _Tip] = Recent(48 << 20)
+        self._objects: LRUCache[tuple[object, ...], int] = LRUCache(50_000)
+        self._tips: LRUCache[int, _Tip] = LRUCache(
+            _TIPS_KEPT, lambda tip: min(len(tip.raw) + 1024, _TIPS_KEPT)
+        )
         self._anchors: dict[GroupKind, _Anchor] = {}
 
     def commit(self) -> None:
@@ -122,7 +127,7 @@ class RecordingWriter:
     def _observation(self, seen: Observation) -> bool:
         obj = seen.object
         raw = self.secrets.scrubbed_json(obj)
-        if seen.identity.kind == "Secret" or b"***@" in raw or b"secret-token:" in raw:
+        if raw != orjson.dumps(obj):
             obj = orjson.loads(raw)
         owner = self._object(seen)
         tip = self._tips.get(owner)
@@ -146,7 +151,7 @@ class RecordingWriter:
                 seen.time is not None,
                 seen.moment,
                 seen.has_managed_fields,
-                index.substance(obj),
+                index.content_hash(obj),
                 base,
                 frame,
             ),
@@ -159,7 +164,7 @@ class RecordingWriter:
             index.add_links(self.db, owner, fresh)
         # orjson's result keeps its whole buffer, which is several times its length.
         kept = bytes(memoryview(raw))
-        self._tips.put(owner, _Tip(cursor.lastrowid, kept, depth, named), len(raw) + 1024)
+        self._tips[owner] = _Tip(cursor.lastrowid, kept, depth, named)
         if base is None:
             self._anchors[kind] = _Anchor(cursor.lastrowid, compressor(raw))
         return True
@@ -190,7 +195,7 @@ class RecordingWriter:
                 insert = "INSERT INTO objects VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
                 found = (self.db.execute(insert, key).lastrowid,)
             row = found[0]
-            self._objects.put(key, row)
+            self._objects[key] = row
         return row
 
     def _know_cluster(self, name: str) -> None:

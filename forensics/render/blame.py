@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from forensics.model.blame import Blame, BlamedField, Holder, PastWrite
-from forensics.model.document import FieldValue
-from forensics.model.paths import Path, get, parse_path
-from forensics.model.secrets import token_key
-from forensics.model.timeline import WRITTEN, Action
-from forensics.model.values import show
+from forensics.kube.paths import Path, get, parse_path
+from forensics.kube.tokens import token_key
+from forensics.kube.values import show
 from forensics.render.contrast import contrast
 from forensics.render.json import inert
 from forensics.render.scope import write_scope
 from forensics.render.terminal import Page, clock, located, value_text
 from forensics.render.words import writer_text
+from forensics.results.blame import Blame, BlamedField, Holder, PastWrite
+from forensics.results.document import FieldValue
+from forensics.results.timeline import WRITTEN, Action
 
 _PLAIN = re.compile(r"[A-Za-z_/][A-Za-z0-9_./-]*(?::[A-Za-z0-9_./-]+)?")
 _RESERVED = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}

@@ -1,7 +1,7 @@
 """Two long values, each cut so that where they differ still shows."""
 
-from forensics.model.document import FieldValue
 from forensics.render.terminal import value_text
+from forensics.results.document import FieldValue
 
 _LIMIT, _CONTEXT = 60, 16
 _WHOLE = 1 << 30

@@ -3,9 +3,9 @@
 import shlex
 from pathlib import Path
 
-from forensics.model.demo import Demo
 from forensics.render.explanation import write_explanation
 from forensics.render.terminal import Page, count
+from forensics.results.demo import Demo
 
 
 def write_demo(page: Page, demo: Demo) -> None:

@@ -2,8 +2,15 @@
 
 from collections.abc import Sequence
 
-from forensics.model.document import ObjectRef
-from forensics.model.findings import (
+from forensics.kube.users import is_person
+from forensics.render.contrast import contrast
+from forensics.render.fixes import write_fix_summaries, write_fixes
+from forensics.render.scope import write_scope
+from forensics.render.stories import found_text
+from forensics.render.terminal import Page, clock, count, located, value_text
+from forensics.render.words import cause_text, seconds_text, writer_text
+from forensics.results.document import ObjectRef
+from forensics.results.findings import (
     Explanation,
     FieldWrite,
     Fight,
@@ -13,12 +20,6 @@ from forensics.model.findings import (
     NeverTookEffect,
     Revert,
 )
-from forensics.render.contrast import contrast
-from forensics.render.fixes import write_fix_summaries, write_fixes
-from forensics.render.scope import write_scope
-from forensics.render.stories import found_text
-from forensics.render.terminal import Page, clock, count, located, value_text
-from forensics.render.words import cause_text, seconds_text, writer_text
 
 _ROUNDS_SHOWN = 3
 _BRIEFS_SHOWN = 8
@@ -138,7 +139,7 @@ def _requests(finding: Revert) -> list[str]:
         f"{write.user} from {write.source_ip or 'an unknown address'} with "
         f"{(write.user_agent or 'an unknown client').partition(' ')[0]}, audit ID {write.audit_id}"
         for write in (finding.edit, finding.revert)
-        if write.audit_id and not write.proxy and not (write.user or "").startswith("system:")
+        if write.audit_id and not write.proxy and is_person(write.user)
     ]
 
 

@@ -1,7 +1,7 @@
 """Fixes and pauses as text. Commands are never wrapped, so that they can be pasted."""
 
-from forensics.model.fixes import Fix, FixKind, Pause
 from forensics.render.terminal import Page
+from forensics.results.fixes import Fix, FixKind, Pause
 
 _COMMAND_INDENT = " " * 14
 _LABELS = {FixKind.PAUSE: "pause now", FixKind.LASTING: "for good"}

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from forensics.model.document import GapSpan, Scope
 from forensics.render.scope import gap_lines
+from forensics.results.document import GapSpan, Scope
 
 
 def gap_spans(scope: Scope) -> list[tuple[datetime, datetime, str]]:

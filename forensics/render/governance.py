@@ -1,10 +1,10 @@
 """The answers of `why` and `predict` as text."""
 
-from forensics.model.governance import Governance, Loop, Prediction, Verdict
 from forensics.render.contrast import contrast
 from forensics.render.fixes import write_fixes, write_pauses
 from forensics.render.scope import write_scope
 from forensics.render.terminal import Page, located, stamp, value_text
+from forensics.results.governance import Governance, Loop, Prediction, Verdict
 
 _HEADLINES = {
     Verdict.REVERTED: ("WILL BE REVERTED", "red"),

@@ -1,10 +1,10 @@
 """`info` as text."""
 
-from forensics.model.identity import GroupKind
-from forensics.model.info import ClusterSummary, Damage, Info, Integrity
-from forensics.model.times import SECOND, format_duration
+from forensics.kube.identity import GroupKind
+from forensics.kube.times import SECOND, format_duration
 from forensics.render.scope import covered, gap_lines
 from forensics.render.terminal import Page, count, located
+from forensics.results.info import ClusterSummary, Damage, Info, Integrity
 
 _SHOWN = 10
 

@@ -3,12 +3,12 @@
 from shlex import quote
 from typing import TextIO
 
-from forensics.model.findings import Explanation
-from forensics.model.recorder import Alert, RecorderStatus
-from forensics.model.times import SECOND, format_duration
+from forensics.kube.times import SECOND, format_duration
 from forensics.render.explanation import write_findings
 from forensics.render.json import json_line
 from forensics.render.terminal import Page, count
+from forensics.results.findings import Explanation
+from forensics.results.recorder import Alert, RecorderStatus
 
 _CLEAR_LINE = "\r\x1b[K"
 _NOTABLE_LAG = 3

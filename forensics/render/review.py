@@ -3,8 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from forensics.checks.removals import approval_word
-from forensics.model.review import (
+from forensics.checks.review.removals import approval_word
+from forensics.render.scope import write_scope
+from forensics.render.terminal import Page, count, located, stamp
+from forensics.render.verify import contrast, some
+from forensics.render.words import writer_text
+from forensics.results.review import (
     Outcome,
     Removal,
     RemovalDecision,
@@ -12,10 +16,6 @@ from forensics.model.review import (
     ReviewCheck,
     ReviewItem,
 )
-from forensics.render.scope import write_scope
-from forensics.render.terminal import Page, count, located, stamp
-from forensics.render.verify import contrast, some
-from forensics.render.words import writer_text
 
 _PRUNE = {
     "enabled": "a sync with pruning deletes it",

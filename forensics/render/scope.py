@@ -1,7 +1,7 @@
 """The closing lines of every answer: what it covered, and what it did not."""
 
-from forensics.model.document import Scope
 from forensics.render.terminal import Page, count, stamp
+from forensics.results.document import Scope
 
 _GAPS_SHOWN = 5
 

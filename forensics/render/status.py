@@ -4,9 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TextIO
 
-from forensics.model.document import ObjectRef
-from forensics.model.findings import Writer
-from forensics.model.status import (
+from forensics.kube.times import SECOND, format_duration
+from forensics.render.scope import write_scope
+from forensics.render.terminal import Page, clock, count, located, printable
+from forensics.render.verify import some
+from forensics.render.words import writer_text
+from forensics.results.document import ObjectRef
+from forensics.results.findings import Writer
+from forensics.results.status import (
     FalseGreenKind,
     Health,
     PrecedingChange,
@@ -15,11 +20,6 @@ from forensics.model.status import (
     Sync,
     Transition,
 )
-from forensics.model.times import SECOND, format_duration
-from forensics.render.scope import write_scope
-from forensics.render.terminal import Page, clock, count, located, printable
-from forensics.render.verify import some
-from forensics.render.words import writer_text
 
 _TRANSITIONS_SHOWN = 12
 _CHANGES_SHOWN = 6

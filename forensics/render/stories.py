@@ -7,23 +7,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from forensics.model.document import ObjectRef
-from forensics.model.findings import (
+from forensics.kube.identity import Identity
+from forensics.render.contrast import contrast
+from forensics.render.terminal import clock, count, value_text
+from forensics.render.words import cause_text, seconds_text, writer_text
+from forensics.results.causes import Mechanism
+from forensics.results.document import ObjectRef
+from forensics.results.findings import (
     Explanation,
     FieldWrite,
     Fight,
     Held,
     Lead,
-    Mechanism,
     NeverTookEffect,
     Revert,
 )
-from forensics.model.fixes import Fix
-from forensics.model.identity import Identity
-from forensics.model.timeline import Timeline
-from forensics.render.contrast import contrast
-from forensics.render.terminal import clock, count, value_text
-from forensics.render.words import cause_text, seconds_text, writer_text
+from forensics.results.fixes import Fix
+from forensics.results.timeline import Timeline
 
 
 class Cite(NamedTuple):

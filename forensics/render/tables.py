@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import IO, Any
 
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 from forensics.render.terminal import printable
 
 _BATCH = 20_000

@@ -8,9 +8,9 @@ import textwrap
 from datetime import datetime
 from typing import TextIO
 
-from forensics.model.document import FieldValue, ObjectRef
-from forensics.model.secrets import token_key
-from forensics.model.values import show
+from forensics.kube.tokens import token_key
+from forensics.kube.values import show
+from forensics.results.document import FieldValue, ObjectRef
 
 _CONTROL = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufffe\uffff]"

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import PurePath
 from shlex import quote
 
-from forensics.model.transfer import Exported, Imported, ImportedFile, Skipped
 from forensics.render.terminal import Page, count, printable
+from forensics.results.transfer import Exported, Imported, ImportedFile, Skipped
 
 _FILES_SHOWN = 12
 _QUIET_SECONDS, _LOG_SECONDS = 0.5, 10.0

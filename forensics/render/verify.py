@@ -4,8 +4,10 @@ import sys
 from itertools import takewhile
 from operator import eq
 
-from forensics.model.document import FieldValue
-from forensics.model.receipts import (
+from forensics.render.scope import write_scope
+from forensics.render.terminal import Page, count, located, stamp, value_text
+from forensics.results.document import FieldValue
+from forensics.results.receipts import (
     CheckResult,
     Difference,
     Predicate,
@@ -14,8 +16,6 @@ from forensics.model.receipts import (
     ReceiptVerdict,
     Verification,
 )
-from forensics.render.scope import write_scope
-from forensics.render.terminal import Page, count, located, stamp, value_text
 
 _STYLES = {"PASS": "green", "WATCH": "yellow", "INCONCLUSIVE": "yellow", "BLOCK": "red"}
 _SHOWN = 8

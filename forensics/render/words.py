@@ -1,7 +1,9 @@
 """The words in which every output names writers and causes."""
 
-from forensics.model.findings import Mechanism, Revert, Writer
-from forensics.model.times import SECOND, format_duration
+from forensics.kube.times import SECOND, format_duration
+from forensics.kube.users import SERVICE_ACCOUNT, is_person
+from forensics.results.causes import Mechanism
+from forensics.results.findings import Revert, Writer
 
 _CAUSES = {
     Mechanism.APPLICATIONSET: "{}",
@@ -20,9 +22,9 @@ def writer_text(writer: Writer) -> str:
     if manager and writer.manager_inferred:
         manager += ", inferred"
     user = writer.user or ""
-    if user.startswith("system:") and manager and not _is_telling(user, manager):
+    if not is_person(user) and manager and not _is_telling(user, manager):
         user = ""
-    user = user.removeprefix("system:serviceaccount:")
+    user = user.removeprefix(SERVICE_ACCOUNT)
     if writer.impersonated:
         user += f" as {writer.impersonated}"
     if writer.proxy:

@@ -8,13 +8,13 @@ import yaml
 
 from forensics.api.evidence import Where
 from forensics.api.verify import verify
-from forensics.model.evidence import Access, Coverage, EventType, Gap, Observation, Source
-from forensics.model.identity import GroupKind
-from forensics.model.kinds import KindInfo, Kinds
-from forensics.model.paths import parse_path, put
-from forensics.model.secrets import LAST_APPLIED
-from forensics.model.times import SECOND, format_time, parse_time
-from forensics.reconcilers.registry import known_kinds
+from forensics.evidence.observations import Access, Coverage, EventType, Gap, Observation, Source
+from forensics.kube.identity import GroupKind
+from forensics.kube.kinds import KindInfo, Kinds
+from forensics.kube.paths import parse_path, put
+from forensics.kube.schema import LAST_APPLIED
+from forensics.kube.times import SECOND, format_time, parse_time
+from forensics.reconcilers.registry import BUILT_IN
 from forensics.recording import file
 from forensics.recording.writer import RecordingWriter
 from tests.lab import objects
@@ -152,7 +152,7 @@ class Scene:
 
     def where(self, second=None):
         path = self.folder / f"{next(self._numbers)}.rec"
-        kinds = {info.kind: info for info in Kinds(known_kinds())}
+        kinds = {info.kind: info for info in Kinds(BUILT_IN.known_kinds())}
         for seen in self.events:
             kind = GroupKind.of(seen.object)
             kinds.setdefault(kind, KindInfo.guess(kind))

@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forensics.checks.compare import compare
-from forensics.model.paths import format_path
-from forensics.model.quantities import quantity
-from forensics.model.secrets import SecretTokens
-from forensics.model.values import ABSENT
+from forensics.evidence.secrets import SecretTokens
+from forensics.kube.paths import format_path
+from forensics.kube.quantities import quantity
+from forensics.kube.values import ABSENT
 from tests.checks.scene import config_map, deployment, edited, make
 
 POD = "spec.template.spec"

@@ -1,7 +1,7 @@
 import pytest
 
-from forensics.model.errors import InputError
-from forensics.model.evidence import Access
+from forensics.errors import InputError
+from forensics.evidence.observations import Access
 from tests.checks.scene import (
     application,
     conditions,

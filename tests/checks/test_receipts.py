@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from forensics.api.verify import check_receipts, verify
-from forensics.checks.receipts import check_saved
-from forensics.model.errors import InputError, UsageError
-from forensics.model.times import from_datetime, to_datetime
+from forensics.checks.verify.receipts import check_saved
+from forensics.errors import InputError, UsageError
+from forensics.kube.times import from_datetime, to_datetime
 from tests.checks.scene import at, config_map, deployment, edited, make, ready
 from tests.support.cli import ROOT, forensics, forensics_json
 

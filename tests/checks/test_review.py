@@ -6,8 +6,8 @@ import pytest
 
 from forensics.api.review import check_review, review
 from forensics.api.status import status
-from forensics.model.errors import InputError, UsageError
-from forensics.model.values import ABSENT
+from forensics.errors import InputError, UsageError
+from forensics.kube.values import ABSENT
 from forensics.render.review import write_review
 from forensics.render.terminal import Page
 from tests.checks.scene import (

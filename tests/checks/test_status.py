@@ -4,9 +4,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from forensics.api.status import status
-from forensics.checks.status import conditions_met
-from forensics.model.status import Health, Sync
+from forensics.checks.status.entries import conditions_met
 from forensics.render.status import write_metrics
+from forensics.results.status import Health, Sync
 from tests.checks.scene import (
     application,
     conditions,

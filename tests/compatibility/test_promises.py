@@ -10,8 +10,8 @@ import pytest
 
 import forensics
 from forensics.api.evidence import open_recording
-from forensics.model.evidence import Observation
-from forensics.model.values import canonical_json
+from forensics.evidence.observations import Observation
+from forensics.kube.values import canonical_json
 from tests.compatibility.surface import promised, surface
 
 FORMAT_1 = Path(__file__).with_name("format-1.rec")

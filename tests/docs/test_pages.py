@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 
 import forensics as package
-from forensics.reconcilers import registry
+from forensics.reconcilers.registry import BUILT_IN, Registry
 from tests.docs.generate import commands, pages
 from tests.support.cli import RECORDINGS, ROOT, forensics, forensics_json
 from tests.support.stories import Story, manifest, settings
@@ -84,17 +84,19 @@ def test_the_python_examples_run_and_the_page_names_every_function(tmp_path, mon
     assert [name for name in functions if f"`{name}" not in page.read_text()] == []
 
 
-def test_the_example_reconciler_is_all_that_a_new_controller_needs(monkeypatch):
+def test_the_example_reconciler_is_all_that_a_new_controller_needs():
     module = {}
     exec(blocks(ROOT / "docs/architecture.md", "python")[0], module)
-    monkeypatch.setattr(registry, "RECONCILERS", (*registry.RECONCILERS, module["Bundles"]()))
+    registry = Registry((*BUILT_IN.reconcilers, module["Bundles"]()))
     story, obj = Story(), settings(mode="normal")
     story.create(manifest("example.com/v1", "Bundle", "base"))
     obj["metadata"]["labels"] = {"example.com/bundle": "base"}
     name = story.create(obj, "bundler")
     story.set(name, {"data.mode": "debug"})
     story.set(name, {"data.mode": "normal"}, "bundler")
-    assert [str(ref) for ref in story.explain().reverts[0].chain] == ["Bundle/base"]
+    assert [str(ref) for ref in story.explain(registry=registry).reverts[0].chain] == [
+        "Bundle/base"
+    ]
 
 
 @pytest.mark.parametrize(

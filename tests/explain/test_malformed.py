@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from forensics.analysis.explain import explain
-from forensics.analysis.why import governance
+from forensics.analysis.findings.explain import explain
+from forensics.analysis.plans.why import governance
 from forensics.api.evidence import open_recording
-from forensics.model.evidence import Observation
-from forensics.model.paths import get, put
-from forensics.reconcilers.registry import known_kinds
+from forensics.evidence.observations import Observation
+from forensics.kube.paths import get, put
+from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.registry import BUILT_IN
 from forensics.recording import file
 from forensics.recording.view import RecordingView
 from forensics.recording.writer import RecordingWriter
@@ -45,7 +46,7 @@ def test_values_of_the_wrong_type(name):
             writer = RecordingWriter(db)
             for piece in evidence:
                 writer.add(damaged(piece, damage) if isinstance(piece, Observation) else piece)
-            view = RecordingView(db, known_kinds())
+            view = Estate(RecordingView(db, BUILT_IN.known_kinds()), BUILT_IN)
             found = explain(view)
             assert found.scope.observations == len(versions)
             for identity in view.identities(changed=True):

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from forensics.model.evidence import EventType, Gap, Source
-from forensics.model.values import ABSENT
+from forensics.evidence.observations import EventType, Gap, Source
+from forensics.kube.values import ABSENT
 from tests.support.stories import (
     APP_CONTROLLER,
     APPSET,

@@ -9,9 +9,9 @@ import yaml
 
 from forensics.api.evidence import open_recording
 from forensics.api.explain import explain
-from forensics.api.exporting import export
-from forensics.api.importing import import_files
-from forensics.model.evidence import AuditWrite, Observation
+from forensics.api.export import export
+from forensics.api.import_ import import_files
+from forensics.evidence.observations import AuditWrite, Observation
 
 START = datetime(2026, 3, 1, 8, 30, tzinfo=UTC)
 CANARY = "canary-5f1e9a"

@@ -5,9 +5,9 @@ from dataclasses import asdict
 
 import pytest
 
-from forensics.api.importing import import_files
-from forensics.model.errors import InputError
-from forensics.model.evidence import EventType
+from forensics.api.import_ import import_files
+from forensics.errors import InputError
+from forensics.evidence.observations import EventType
 from tests.files import saved
 from tests.files.saved import CANARY, audit_event, audit_log, imported, lines, skipped, versions
 

@@ -11,9 +11,9 @@ from contextlib import closing
 import pytest
 import zstandard
 
-from forensics.api.importing import import_files
+from forensics.api.import_ import import_files
 from forensics.api.info import info
-from forensics.model.errors import ForensicsError, InputError, RecordingError
+from forensics.errors import ForensicsError, InputError, RecordingError
 from forensics.sources.files import faults, json_text, reader
 from forensics.sources.files.inputs import Input
 from forensics.sources.files.tally import Tally

@@ -9,15 +9,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forensics.api.evidence import open_recording
-from forensics.api.exporting import export
-from forensics.api.importing import import_files
+from forensics.api.export import export
+from forensics.api.import_ import import_files
 from forensics.api.info import info
-from forensics.model.errors import UsageError
-from forensics.model.evidence import Access, Cluster, Coverage, EventType, Gap, Observation, Source
-from forensics.model.identity import CONFIG_MAP, GroupKind, Identity
-from forensics.model.kinds import KindInfo
-from forensics.model.times import parse_time
-from forensics.model.view import Presence
+from forensics.errors import UsageError
+from forensics.evidence.observations import (
+    Access,
+    Cluster,
+    Coverage,
+    EventType,
+    Gap,
+    Observation,
+    Source,
+)
+from forensics.evidence.view import Presence
+from forensics.kube.identity import CONFIG_MAP, GroupKind, Identity
+from forensics.kube.kinds import KindInfo
+from forensics.kube.times import parse_time
 from forensics.recording import file
 from forensics.recording.writer import RecordingWriter
 from tests.files import saved

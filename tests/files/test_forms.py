@@ -7,10 +7,10 @@ import textwrap
 import pytest
 import zstandard
 
-from forensics.api.importing import import_files
-from forensics.model.errors import InputError
-from forensics.model.evidence import EventType, Source
-from forensics.model.times import parse_time
+from forensics.api.import_ import import_files
+from forensics.errors import InputError
+from forensics.evidence.observations import EventType, Source
+from forensics.kube.times import parse_time
 from tests.files import saved
 from tests.files.saved import as_yaml, imported, lines, listed, objects_in, save, versions
 from tests.support.cli import forensics

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forensics.api.evidence import open_recording
-from forensics.model.errors import InputError
-from forensics.model.values import same
+from forensics.errors import InputError
+from forensics.kube.values import same
 from forensics.sources.files import inputs, json_text, reader, text
 from forensics.sources.files.inputs import Input
 from forensics.sources.files.tally import Tally

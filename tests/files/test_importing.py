@@ -10,9 +10,9 @@ import subprocess
 import pytest
 
 from forensics.api.evidence import open_recording
-from forensics.api.importing import import_files
+from forensics.api.import_ import import_files
 from forensics.api.info import info
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 from tests.files import saved
 from tests.files.saved import as_yaml, audit_event, deployment, findings, lines, save
 from tests.support.cli import COMMAND, ROOT, forensics

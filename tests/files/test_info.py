@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from forensics.api.importing import import_files
+from forensics.api.import_ import import_files
 from forensics.api.info import info
-from forensics.model.errors import RecordingError
+from forensics.errors import RecordingError
 from tests.files import saved
 from tests.files.saved import lines, save
 from tests.support.cli import forensics, forensics_json

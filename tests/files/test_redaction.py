@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from forensics.api.exporting import export
-from forensics.api.importing import import_files
-from forensics.model.evidence import Cluster
-from forensics.model.secrets import LAST_APPLIED
+from forensics.api.export import export
+from forensics.api.import_ import import_files
+from forensics.evidence.observations import Cluster
+from forensics.kube.schema import LAST_APPLIED
 from forensics.recording import file
 from forensics.recording.writer import RecordingWriter
 from tests.files import saved

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from forensics.api.exporting import export
-from forensics.api.importing import import_files
-from forensics.model.errors import UsageError
+from forensics.api.export import export
+from forensics.api.import_ import import_files
+from forensics.errors import UsageError
 from tests.files import saved
 from tests.files.saved import deployment, exported, lines, save
 

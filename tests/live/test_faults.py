@@ -7,8 +7,8 @@ import sys
 import pytest
 import yaml
 
-from forensics.model.evidence import Access, EventType
-from forensics.model.times import now
+from forensics.evidence.observations import Access, EventType
+from forensics.kube.times import now
 from forensics.sources.cluster.connection import PAGE_SIZE
 from tests.lab import Cluster, objects
 from tests.recorder.injector import FaultInjector

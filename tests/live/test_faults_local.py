@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from forensics.model.times import SECOND, now
+from forensics.kube.times import SECOND, now
 from tests.lab import Cluster
 from tests.recorder.scene import IMPATIENT, Scene, gaps, versions
 from tests.support.cli import COMMAND, forensics, forensics_json

@@ -7,7 +7,7 @@ import yaml
 
 from forensics.api.evidence import open_recording
 from forensics.api.info import info
-from forensics.model.errors import InputError
+from forensics.errors import InputError
 from tests.files.saved import CANARY, exported, findings, save
 from tests.lab import Cluster, cluster
 from tests.support.cli import ROOT

@@ -7,9 +7,9 @@ import pytest
 
 from forensics.api.cluster import open_live
 from forensics.api.evidence import open_recording
-from forensics.model.evidence import Access
-from forensics.model.identity import NAMESPACE
-from forensics.model.view import Presence
+from forensics.evidence.observations import Access
+from forensics.evidence.view import Presence
+from forensics.kube.identity import NAMESPACE
 from tests.lab import objects
 from tests.recorder.scene import gaps, names, started_with, versions
 from tests.support.cli import forensics_json

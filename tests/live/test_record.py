@@ -10,9 +10,9 @@ import pytest
 
 from forensics.api.cluster import open_live
 from forensics.api.evidence import open_recording
-from forensics.model.evidence import Access
-from forensics.model.identity import CONFIG_MAP, EVENT, SECRET, GroupKind, Identity
-from forensics.model.view import Presence
+from forensics.evidence.observations import Access
+from forensics.evidence.view import Presence
+from forensics.kube.identity import CONFIG_MAP, EVENT, SECRET, GroupKind, Identity
 from tests.lab import objects
 from tests.recorder.scene import coverage, gaps, names, versions
 from tests.support.cli import COMMAND, forensics, forensics_json

@@ -6,8 +6,8 @@ import json
 import pytest
 import yaml
 
-from forensics.model.diff import diff
-from forensics.model.paths import format_path, overlap, parse_path
+from forensics.kube.diff import diff
+from forensics.kube.paths import format_path, overlap, parse_path
 from tests.lab import dig, objects
 from tests.lab.objects import config_map, deployment
 from tests.support.cli import ROOT, forensics, forensics_json

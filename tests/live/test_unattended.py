@@ -9,8 +9,8 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from forensics.api.evidence import open_recording
-from forensics.model.evidence import Access
-from forensics.model.times import SECOND, now
+from forensics.evidence.observations import Access
+from forensics.kube.times import SECOND, now
 from tests.lab import Cluster, objects
 from tests.recorder.scene import Scene, gaps, names, started_with, versions
 from tests.support.cli import forensics

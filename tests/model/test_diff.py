@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forensics.model.diff import apply, diff
-from forensics.model.paths import format_path, parse_path, put
-from forensics.model.values import ABSENT, same
+from forensics.kube.diff import apply, diff
+from forensics.kube.paths import format_path, parse_path, put
+from forensics.kube.values import ABSENT, same
 from tests.support.stories import web
 
 words = st.sampled_from(["a", "b", "name", "metadata", "labels", "spec", "x.y/z", "0"])

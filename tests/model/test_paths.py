@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forensics.model.errors import UsageError
-from forensics.model.lists import canonical
-from forensics.model.paths import Key, format_path, format_pointer, get, parse_path, put
-from forensics.model.values import ABSENT, same
+from forensics.errors import UsageError
+from forensics.kube.lists import canonical
+from forensics.kube.paths import Key, format_path, format_pointer, get, parse_path, put
+from forensics.kube.values import ABSENT, same
 from tests.support.stories import web
 
 names = st.text(max_size=8) | st.sampled_from(["name", "53", "-1", "a.b/c", 'q"]', "a,b=c"])

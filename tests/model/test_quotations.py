@@ -7,8 +7,8 @@ import orjson
 import pytest
 
 import forensics
-from forensics.model.evidence import AuditWrite
-from forensics.model.secrets import SecretTokens
+from forensics.evidence.observations import AuditWrite
+from forensics.evidence.secrets import SecretTokens
 from forensics.recording import file, writer
 from forensics.recording.codec import Bodies
 from tests.support.stories import Deployed, Story, manifest, settings

@@ -3,8 +3,9 @@ import json
 
 import pytest
 
-from forensics.model.diff import diff
-from forensics.model.secrets import LAST_APPLIED, SecretTokens
+from forensics.evidence.secrets import SecretTokens
+from forensics.kube.diff import diff
+from forensics.kube.schema import LAST_APPLIED
 from tests.support.stories import manifest
 
 PLAIN = "hunter2-canary"

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from forensics.model.times import format_time, parse_moment, parse_time
+from forensics.kube.times import format_time, parse_moment, parse_time
 from tests.support.cli import COMMAND, RECORDINGS, forensics, forensics_json
 
 RECORDING = RECORDINGS / "self-heal.rec"

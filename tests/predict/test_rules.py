@@ -5,11 +5,11 @@ import shlex
 
 import pytest
 
-from forensics.analysis.why import governance, prediction
+from forensics.analysis.plans.why import governance, prediction
 from forensics.api.fields import resolve_field
 from forensics.api.targets import resolve
-from forensics.model.errors import UsageError
-from forensics.model.values import ABSENT
+from forensics.errors import UsageError
+from forensics.kube.values import ABSENT
 from forensics.reconcilers.base import Edit
 from tests.support.stories import (
     ENABLED,

@@ -6,9 +6,9 @@ import threading
 from collections import Counter
 
 from forensics.api.evidence import open_recording
-from forensics.model.evidence import EventType
-from forensics.model.identity import Identity
-from forensics.model.times import parse_time
+from forensics.evidence.observations import EventType
+from forensics.kube.identity import Identity
+from forensics.kube.times import parse_time
 from tests.lab import objects
 
 # The recorder's own waits, shortened so that a stall shows in seconds.

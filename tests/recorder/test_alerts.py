@@ -2,12 +2,14 @@
 
 import pytest
 
-from forensics.analysis.explain import explain
-from forensics.api.evidence import open_recording
-from forensics.api.recorder.alerts import Alerts
-from forensics.api.recorder.suspects import Suspects
-from forensics.model.times import LAG, from_datetime
-from forensics.reconcilers import registry
+from forensics.analysis.findings.explain import explain
+from forensics.api.evidence import open_history, open_recording
+from forensics.evidence.timing import STREAM_SKEW
+from forensics.kube.times import from_datetime
+from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.registry import BUILT_IN
+from forensics.recorder.alerts import Alerts
+from forensics.recorder.suspects import Suspects
 from tests.recorder.versions import version
 from tests.support.cli import RECORDINGS, ROOT
 
@@ -19,14 +21,14 @@ INCIDENTS = [*sorted(RECORDINGS.glob("*.rec")), *CORPUS]
 def test_every_version_that_undoes_an_edit_is_suspected(path):
     with open_recording(path) as view:
         rows = list(view.tables.observations())
-        managed = {member for row in rows for member in registry.members(view, row)}
+        managed = {member for row in rows for member in Estate(view, BUILT_IN).members(row)}
         suspects = Suspects(managed.__contains__)
         suspected = {
             (row.identity, row.resource_version)
             for row in rows
             if suspects.could_undo(row, has_past=False)
         }
-        found = explain(view, fixes=False)
+        found = explain(Estate(view, BUILT_IN), fixes=False)
     undoings = [(f.object, f.revert) for f in (*found.reverts, *found.overwrites)]
     undoings += [(fight.object, fight.rounds[-1]) for fight in found.fights]
     assert {(ref.identity, write.resource_version) for ref, write in undoings} <= suspected
@@ -48,16 +50,20 @@ def test_managers_that_keep_to_their_own_fields_are_not_suspected():
 
 def test_a_finding_waits_for_its_evidence_and_is_reported_once():
     for path in INCIDENTS:
-        with open_recording(path) as view:
-            if not (reverts := explain(view).reverts):
+        with open_history(path) as view:
+            if not (reverts := explain(Estate(view, BUILT_IN)).reverts):
                 continue
             identity, moment = reverts[0].object.identity, from_datetime(reverts[0].revert.time)
             alerts, reported = Alerts(0, print), []
             alerts.changed(identity, moment)
-            assert not alerts.due(moment + LAG - 1) and alerts.due(moment + LAG) == [identity]
+            assert not alerts.due(moment + STREAM_SKEW - 1) and alerts.due(
+                moment + STREAM_SKEW
+            ) == [identity]
             for _ in range(2):
                 alerts.changed(identity, moment)
-                reported += alerts.explain(view, [identity], moment + LAG).reverts
+                reported += alerts.explain(
+                    Estate(view, BUILT_IN), [identity], moment + STREAM_SKEW
+                ).reverts
             assert [revert.id for revert in reported].count(reverts[0].id) == 1
             return
     pytest.fail("No recording has a revert")

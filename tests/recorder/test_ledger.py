@@ -1,6 +1,6 @@
-from forensics.api.recorder.ledger import Ledger
-from forensics.model.evidence import EventType, Source
-from forensics.model.identity import CONFIG_MAP, SECRET
+from forensics.evidence.observations import EventType, Source
+from forensics.kube.identity import CONFIG_MAP, SECRET
+from forensics.recorder.ledger import Ledger
 from forensics.recording.tables import Tables
 from forensics.sources.cluster.stream import Departure
 from forensics.sources.cluster.subscription import Subscription

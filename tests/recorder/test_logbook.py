@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from forensics.model.evidence import Access, Gap
-from forensics.model.identity import POD
-from forensics.model.times import SECOND
+from forensics.evidence.observations import Access, Gap
+from forensics.kube.identity import POD
+from forensics.kube.times import SECOND
 from forensics.sources.cluster import logbook
 from forensics.sources.cluster.inbox import Inbox
 from forensics.sources.cluster.subscription import Subscription

@@ -4,9 +4,9 @@ import pytest
 import yaml
 
 from forensics.api.manifests import manifests
-from forensics.model.errors import UsageError
-from forensics.model.kinds import Kinds
-from forensics.reconcilers import registry
+from forensics.errors import UsageError
+from forensics.kube.kinds import Kinds
+from forensics.reconcilers.registry import BUILT_IN as registry
 from forensics.sources.cluster.plan import COMMON_KINDS
 from tests.support.cli import forensics
 

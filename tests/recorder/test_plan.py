@@ -2,10 +2,10 @@
 
 import pytest
 
-from forensics.model.errors import UsageError
-from forensics.model.identity import CONFIG_MAP, EVENT, POD, SECRET, GroupKind
-from forensics.model.kinds import Kinds
-from forensics.model.selectors import LabelSelector
+from forensics.errors import UsageError
+from forensics.kube.identity import CONFIG_MAP, EVENT, POD, SECRET, GroupKind
+from forensics.kube.kinds import Kinds
+from forensics.kube.selectors import LabelSelector
 from forensics.sources.cluster.plan import Choice, Needs, plan
 from forensics.sources.cluster.selection import Selection
 from forensics.sources.cluster.subscription import Subscription

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forensics.model.evidence import Access, Coverage, EventType, Gap
-from forensics.model.identity import CONFIG_MAP
-from forensics.model.times import SECOND
+from forensics.evidence.observations import Access, Coverage, EventType, Gap
+from forensics.kube.identity import CONFIG_MAP
+from forensics.kube.times import SECOND
 from forensics.recording import file, retention
 from forensics.recording.retention import Retention, prune, used_bytes
 from forensics.recording.tables import Tables

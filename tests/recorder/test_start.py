@@ -12,8 +12,8 @@ import pytest
 
 from forensics.api.cluster import open_live
 from forensics.api.record import record
-from forensics.model.errors import ClusterError, ForensicsError, UsageError
-from forensics.model.identity import GroupKind
+from forensics.errors import ClusterError, ForensicsError, UsageError
+from forensics.kube.identity import GroupKind
 from forensics.recording import file
 from forensics.sources.cluster.config import find_contexts
 from tests.recorder.scene import gaps, versions

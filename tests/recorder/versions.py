@@ -1,7 +1,7 @@
 """Hand-made observations."""
 
-from forensics.model.evidence import EventType, Observation, Source
-from forensics.model.times import SECOND
+from forensics.evidence.observations import EventType, Observation, Source
+from forensics.kube.times import SECOND
 
 START = 1_800_000_000 * SECOND
 

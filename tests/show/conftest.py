@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from forensics.api.importing import import_files
+from forensics.api.import_ import import_files
 from tests.show import scene
 from tests.show.chromium import chromium
 

@@ -6,9 +6,9 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from forensics.api.evidence import Where
-from forensics.model.evidence import Access, Coverage, EventType, Gap, Observation, Source
-from forensics.model.identity import GroupKind
-from forensics.model.times import from_datetime
+from forensics.evidence.observations import Access, Coverage, EventType, Gap, Observation, Source
+from forensics.kube.identity import GroupKind
+from forensics.kube.times import from_datetime
 from forensics.recording import file
 from forensics.recording.writer import RecordingWriter
 from forensics.render.terminal import Page

@@ -3,7 +3,7 @@ import yaml
 
 from forensics.api.blame import blame
 from forensics.api.explain import explain
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 from forensics.render.blame import write_blame
 from tests.show.scene import Scene, printed, shipped, where
 from tests.support.cli import forensics

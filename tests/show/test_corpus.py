@@ -5,7 +5,7 @@ It runs with the browser tests, which check the same incidents' Mermaid and page
 
 import pytest
 
-from forensics.api.importing import import_files
+from forensics.api.import_ import import_files
 from tests.show.scene import CORPUS
 from tests.show.test_formats import check_every_format
 

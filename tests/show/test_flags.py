@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from forensics.cli.main import build
-from forensics.model.errors import ForensicsError
+from forensics.errors import ForensicsError
 from tests.show.scene import shipped
 
 RECORDING = str(shipped("self-heal"))

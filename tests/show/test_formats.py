@@ -11,10 +11,10 @@ from forensics.api.blame import blame
 from forensics.api.graph import draw, fold, graph
 from forensics.api.replay import replay
 from forensics.api.report import report, to_markdown
-from forensics.model.graph import Graph
 from forensics.render.blame import write_blame
 from forensics.render.graph.tree import write_tree
 from forensics.render.replay.text import Pace, write_replay
+from forensics.results.graph import Graph
 from tests.show.scene import SHIPPED, printed, where
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from forensics.api.explain import explain
 from forensics.api.graph import draw, fold, graph, to_networkx
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 from forensics.recording.view import RecordingView
 from forensics.render.graph import dot
 from forensics.render.graph.tree import write_tree

@@ -9,7 +9,7 @@ import pytest
 from forensics.api.replay import replay, replay_page
 from forensics.api.report import report, to_markdown
 from forensics.cli import playback
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 from forensics.render.replay.text import Pace, write_replay
 from forensics.render.terminal import Page
 from tests.show.scene import APPSET_CONTROLLER, Scene, printed, shipped

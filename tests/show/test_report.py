@@ -1,6 +1,6 @@
 import re
 
-from forensics.api.exporting import export
+from forensics.api.export import export
 from forensics.api.replay import replay
 from forensics.api.report import report, to_markdown
 from forensics.render.replay.text import Pace, write_replay

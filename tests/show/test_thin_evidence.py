@@ -6,11 +6,11 @@ import pytest
 
 from forensics.api.blame import blame
 from forensics.api.graph import graph
-from forensics.api.importing import import_files
+from forensics.api.import_ import import_files
 from forensics.api.replay import replay
 from forensics.api.report import report, to_markdown
-from forensics.model.errors import UsageError
-from forensics.model.times import format_time
+from forensics.errors import UsageError
+from forensics.kube.times import format_time
 from forensics.render.replay.text import Pace, write_replay
 from forensics.render.stories import on_timeline
 from tests.show.scene import APPSET_CONTROLLER, Scene, printed, where

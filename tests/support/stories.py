@@ -7,14 +7,15 @@ import json
 from contextlib import contextmanager
 from itertools import count
 
-from forensics.analysis.explain import explain
-from forensics.model.diff import diff
-from forensics.model.evidence import AuditWrite, EventType, Observation, Source
-from forensics.model.paths import Key, get, parse_path, put, within
-from forensics.model.secrets import LAST_APPLIED
-from forensics.model.times import MILLISECOND, format_time, parse_time
-from forensics.model.values import ABSENT
-from forensics.reconcilers.registry import known_kinds
+from forensics.analysis.findings.explain import explain
+from forensics.evidence.observations import AuditWrite, EventType, Observation, Source
+from forensics.kube.diff import diff
+from forensics.kube.paths import Key, get, parse_path, put, within
+from forensics.kube.schema import LAST_APPLIED
+from forensics.kube.times import MILLISECOND, format_time, parse_time
+from forensics.kube.values import ABSENT
+from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.registry import BUILT_IN
 from forensics.recording import file
 from forensics.recording.view import RecordingView
 from forensics.recording.writer import RecordingWriter
@@ -85,13 +86,13 @@ class Story:
         return [reference | {"name": owner["metadata"]["name"], "uid": self.uid(name)}]
 
     @contextmanager
-    def view(self, audit=False, extra=()):
+    def view(self, audit=False, extra=(), registry=BUILT_IN):
         """With `audit`, the log is added too, without bodies."""
         with file.scratch() as db:
             writer = RecordingWriter(db)
             for evidence in (*self.observations, *(self.requests if audit else ()), *extra):
                 writer.add(evidence)
-            yield RecordingView(db, known_kinds(), writer.secrets)
+            yield Estate(RecordingView(db, registry.known_kinds(), writer.secrets), registry)
 
     def explain(self, **options):
         with self.view(**options) as view:

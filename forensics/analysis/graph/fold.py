@@ -5,8 +5,8 @@ from collections.abc import Hashable
 import networkx as nx
 
 from forensics.analysis.graph.network import Network, node_id
-from forensics.model.findings import Confidence
-from forensics.model.graph import INCIDENT_EDGES, Edge, EdgeKind, Graph, Node, NodeType
+from forensics.results.findings import Confidence
+from forensics.results.graph import INCIDENT_EDGES, Edge, EdgeKind, Graph, Node, NodeType
 
 # Tried in turn until the graph fits: the fewest siblings that fold, and whether their findings
 # must be about the same fields.

@@ -4,18 +4,19 @@ from dataclasses import dataclass, replace
 
 import networkx as nx
 
-from forensics.analysis.explain import explain
+from forensics.analysis.findings.explain import explain
 from forensics.analysis.graph.incident import draw_chains, draw_findings, draw_leads, happened_by
 from forensics.analysis.graph.network import Network, seen_node
 from forensics.analysis.graph.walk import Walk, join_incarnations
 from forensics.analysis.scope import scope_of_history, scope_of_moment
-from forensics.model.evidence import Observation
-from forensics.model.findings import Explanation
-from forensics.model.graph import Graph, Node, NodeType
-from forensics.model.identity import GroupKind
-from forensics.model.times import maybe_datetime
-from forensics.model.view import Archive, View
-from forensics.reconcilers import registry
+from forensics.evidence.observations import Observation
+from forensics.kube.identity import GroupKind
+from forensics.kube.times import maybe_datetime
+from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.registry import BUILT_IN as registry
+from forensics.reconcilers.registry import CHATTER
+from forensics.results.findings import Explanation
+from forensics.results.graph import Graph, Node, NodeType
 
 # A cluster cannot be asked what an object owns, so these kinds are listed to find out.
 _OFTEN_OWNED = (
@@ -39,7 +40,7 @@ class Focus:
     managers: bool = False
 
 
-def gather(view: View, focus: Focus, archive: Archive | None) -> Graph:
+def gather(view: Estate, focus: Focus, archive: Estate | None) -> Graph:
     """`archive` is the same evidence as `view`, if it has a history."""
     walk = _around(view, focus, archive) if focus.target else _everything(view, focus, archive)
     if focus.widen and focus.namespace and not (focus.target or walk.network.edges()):
@@ -82,7 +83,7 @@ def gather(view: View, focus: Focus, archive: Archive | None) -> Graph:
     return Graph(moment=moment, searched=searched, nodes=nodes, edges=edges, scope=scope)
 
 
-def incident_graph(view: View, findings: Explanation) -> Graph:
+def incident_graph(view: Estate, findings: Explanation) -> Graph:
     """Only these findings and their chains."""
     network = Network()
     draw_chains(network, view, findings)
@@ -99,7 +100,7 @@ def incident_graph(view: View, findings: Explanation) -> Graph:
     )
 
 
-def below(view: View, archive: Archive, top: Observation) -> list[Node]:
+def below(view: Estate, archive: Estate, top: Observation) -> list[Node]:
     """The objects under one, at any depth."""
     walk = Walk(view, _kinds(archive))
     walk.down([top])
@@ -107,14 +108,14 @@ def below(view: View, archive: Archive, top: Observation) -> list[Node]:
     return [node for node in walk.network.nodes() if node.id in under]
 
 
-def _kinds(archive: Archive | None) -> list[GroupKind]:
+def _kinds(archive: Estate | None) -> list[GroupKind]:
     if archive:
-        return [kind for kind in archive.census().kinds if kind not in registry.CHATTER]
+        return [kind for kind in archive.census().kinds if kind not in CHATTER]
     whole = (w.kind for w in registry.watches() if not (w.label_selector or w.field_selector))
     return list(dict.fromkeys((*whole, *_OFTEN_OWNED)))
 
 
-def _around(view: View, focus: Focus, archive: Archive | None) -> Walk:
+def _around(view: Estate, focus: Focus, archive: Estate | None) -> Walk:
     assert focus.target
     walk = Walk(view, _kinds(archive))
     if focus.up:
@@ -125,7 +126,7 @@ def _around(view: View, focus: Focus, archive: Archive | None) -> Walk:
     return walk
 
 
-def _everything(view: View, focus: Focus, archive: Archive | None) -> Walk:
+def _everything(view: Estate, focus: Focus, archive: Estate | None) -> Walk:
     kinds = _kinds(archive)
     # With every namespace in hand, the walk up has already met every dependent.
     walk = Walk(view, kinds if focus.namespace else ())
@@ -153,7 +154,7 @@ def _keep_top(network: Network, depth: int) -> None:
             network.digraph.remove_nodes_from(layer)
 
 
-def _findings(archive: Archive, network: Network, focus: Focus) -> Explanation:
+def _findings(archive: Estate, network: Network, focus: Focus) -> Explanation:
     shown = {node.object.identity for node in network.nodes() if node.object}
     if focus.target is None and focus.depth is None:
         # An object that is gone by now may have had a finding too.

@@ -11,12 +11,12 @@ from forensics.analysis.graph.network import (
     source_ties,
 )
 from forensics.analysis.graph.walk import Walk
-from forensics.model.document import ObjectRef
-from forensics.model.findings import Confidence, Explanation, FieldWrite, Fight, Revert, Writer
-from forensics.model.graph import Edge, EdgeKind, Node, NodeType
-from forensics.model.times import from_datetime
-from forensics.model.view import Presence, View
-from forensics.reconcilers import registry
+from forensics.evidence.view import Presence
+from forensics.kube.times import from_datetime
+from forensics.reconcilers.estate import Estate
+from forensics.results.document import ObjectRef
+from forensics.results.findings import Confidence, Explanation, FieldWrite, Fight, Revert, Writer
+from forensics.results.graph import Edge, EdgeKind, Node, NodeType
 
 _WEAKNESS = list(Confidence).index
 _FIGHT_ROUNDS = 4
@@ -65,7 +65,7 @@ def finding_ties(explanation: Explanation) -> Iterator[tuple[ObjectRef | Node, O
             yield round.party, fight.object, edge
 
 
-def draw_findings(network: Network, view: View, explanation: Explanation) -> None:
+def draw_findings(network: Network, view: Estate, explanation: Explanation) -> None:
     versions: dict[int, dict[str, None]] = {}
     for party, subject, edge in finding_ties(explanation):
         source = network.add(party) if isinstance(party, Node) else _place(network, view, party)
@@ -86,7 +86,7 @@ def draw_findings(network: Network, view: View, explanation: Explanation) -> Non
             edge.evidence = first + (f", and {len(rest)} later" if rest else "")
 
 
-def draw_chains(network: Network, view: View, explanation: Explanation) -> None:
+def draw_chains(network: Network, view: Estate, explanation: Explanation) -> None:
     """Adds each finding's chain as it stood when the finding happened."""
     latest: dict[tuple[object, ...], tuple[list[ObjectRef], datetime | None]] = {}
 
@@ -105,7 +105,7 @@ def draw_chains(network: Network, view: View, explanation: Explanation) -> None:
             seen = then.get(identity).observation
             if seen is None:
                 continue
-            links = registry.links(then, seen)
+            links = then.links(seen)
             for link, (parent, edge) in zip(links, link_ties(node.id, links), strict=True):
                 if not link.is_object or (link.parent in placed and parent.id in network):
                     network.tie((parent, edge))
@@ -114,7 +114,7 @@ def draw_chains(network: Network, view: View, explanation: Explanation) -> None:
                 network.tie((source, edge))
 
 
-def draw_leads(network: Network, view: View, explanation: Explanation) -> None:
+def draw_leads(network: Network, view: Estate, explanation: Explanation) -> None:
     """Adds what stands above each lead's object. A lead accuses nobody, so it gets no arrow."""
     walk = Walk(view, ())
     walk.network = network
@@ -122,7 +122,7 @@ def draw_leads(network: Network, view: View, explanation: Explanation) -> None:
     walk.up(lookup.observation for lookup in lookups if lookup.observation)
 
 
-def _place(network: Network, view: View, ref: ObjectRef) -> Node:
+def _place(network: Network, view: Estate, ref: ObjectRef) -> Node:
     node = object_node(ref.identity, ref.uid)
     if node.id not in network:
         lookup = view.get(ref.identity)

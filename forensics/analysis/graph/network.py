@@ -6,13 +6,13 @@ from typing import TypeAlias
 
 import networkx as nx
 
-from forensics.model.document import ObjectRef
-from forensics.model.evidence import Observation
-from forensics.model.graph import Edge, EdgeKind, Graph, Node, NodeType
-from forensics.model.identity import Identity
-from forensics.model.view import Presence, View
-from forensics.reconcilers import registry
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import Presence
+from forensics.kube.identity import Identity
 from forensics.reconcilers.base import Link, Relation
+from forensics.reconcilers.estate import Estate
+from forensics.results.document import ObjectRef
+from forensics.results.graph import Edge, EdgeKind, Graph, Node, NodeType
 
 Digraph: TypeAlias = "nx.MultiDiGraph[str]"
 #: An edge, with the node that it comes from.
@@ -77,8 +77,8 @@ def link_ties(child: str, links: list[Link]) -> list[Tie]:
     return ties
 
 
-def source_ties(view: View, reader: Observation) -> Iterator[Tie]:
-    for source in registry.sources(view, reader):
+def source_ties(view: Estate, reader: Observation) -> Iterator[Tie]:
+    for source in view.sources(reader):
         node = named_node(NodeType.SOURCE, "Source", source.url)
         reads = f"{reader.identity} reads {source.path or 'the top'} of {source.url}"
         target = f" at {source.target}" if source.target else ""

@@ -11,14 +11,14 @@ from forensics.analysis.graph.network import (
     seen_node,
     source_ties,
 )
-from forensics.model import managed
-from forensics.model.evidence import Observation
-from forensics.model.graph import Edge, EdgeKind, Node, NodeType
-from forensics.model.identity import GroupKind, Identity
-from forensics.model.times import format_time
-from forensics.model.view import Presence, View
-from forensics.reconcilers import registry
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import Presence
+from forensics.kube import managed
+from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.times import format_time
 from forensics.reconcilers.base import Link
+from forensics.reconcilers.estate import Estate
+from forensics.results.graph import Edge, EdgeKind, Node, NodeType
 
 _EARLIER_INCARNATIONS = 3
 
@@ -26,7 +26,7 @@ _EARLIER_INCARNATIONS = 3
 class Walk:
     """`kinds` are those among which an object's dependents are sought."""
 
-    def __init__(self, view: View, kinds: Iterable[GroupKind]) -> None:
+    def __init__(self, view: Estate, kinds: Iterable[GroupKind]) -> None:
         self.view, self._kinds = view, list(kinds)
         self.network = Network()
         self.seen: dict[str, Observation] = {}
@@ -93,7 +93,7 @@ class Walk:
     def _links_of(self, child: Observation) -> list[Link]:
         id = seen_node(child).id
         if id not in self._links:
-            self._links[id] = registry.links(self.view, child)
+            self._links[id] = self.view.links(child)
         return self._links[id]
 
     def _attach(self, child: Observation) -> list[Observation]:
@@ -110,7 +110,7 @@ class Walk:
         return parents
 
     def _children(self, parent: Observation) -> Iterator[Observation]:
-        listed = dict.fromkeys(registry.members(self.view, parent))
+        listed = dict.fromkeys(self.view.members(parent))
         candidates: dict[Identity, Observation] = {}
         for identity in listed:
             lookup = self.view.get(identity)
@@ -146,7 +146,7 @@ class Walk:
         )
 
 
-def join_incarnations(network: Network, view: View) -> None:
+def join_incarnations(network: Network, view: Estate) -> None:
     """Adds each parent's deleted namesakes, and points them at the one that has the name now."""
     for node in network.nodes():
         if node.object and (node.focus or network.out_of(node.id)):

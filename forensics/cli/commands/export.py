@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from forensics.cli import options
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 
 
 class Format(StrEnum):
@@ -53,7 +53,7 @@ def command(
       forensics export fleet.rec --app shop --since 1h --redact --out part.rec
       forensics export incident.rec -o csv --table findings
     """
-    from forensics.api.exporting import export
+    from forensics.api.export import export
     from forensics.render.terminal import Page
     from forensics.render.transfer import write_exported
 

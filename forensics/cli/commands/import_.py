@@ -26,7 +26,7 @@ def command(
       forensics import incident.rec before.yaml response.json after.yaml
       forensics import fleet.rec logs/ --cluster prod
     """
-    from forensics.api.importing import import_files
+    from forensics.api.import_ import import_files
     from forensics.cli.output import emit
     from forensics.render.transfer import reading_progress, write_imported
 

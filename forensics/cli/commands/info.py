@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from forensics.cli import formats, options
-from forensics.model.errors import RecordingError
+from forensics.errors import RecordingError
 
 
 def command(

@@ -67,7 +67,7 @@ def command(
 def _value(text: str | None) -> Any:
     import orjson
 
-    from forensics.model.values import ABSENT
+    from forensics.kube.values import ABSENT
 
     try:
         return ABSENT if text is None else orjson.loads(text)

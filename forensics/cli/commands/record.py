@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from forensics.cli import options
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 
 
 class Format(StrEnum):
@@ -91,8 +91,8 @@ def command(
     _stop_on_signal(stop, begun)
 
     from forensics.api.record import RecordListener, record
-    from forensics.model.recorder import RecorderStatus
     from forensics.render.recorder import RecorderConsole
+    from forensics.results.recorder import RecorderStatus
 
     class Console(RecorderConsole, RecordListener):
         def progress(self, status: RecorderStatus) -> None:

@@ -5,7 +5,7 @@ from typer import Option
 
 from forensics.cli import formats, options
 from forensics.cli.output import destination, emit
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 
 
 class Format(StrEnum):

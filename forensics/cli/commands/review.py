@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from forensics.cli import formats, options
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 
 _HELP = {
     "file": "Rendered manifests: a file, a folder, or - for standard input. Repeatable.",
@@ -70,7 +70,7 @@ def command(
       forensics review --check review.json
     """
     from forensics.api.review import check_review, review
-    from forensics.checks import review_conditions
+    from forensics.checks.review import conditions as review_conditions
     from forensics.cli.output import conditions, emit
     from forensics.render.review import write_review, write_review_check
 

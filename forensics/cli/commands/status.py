@@ -55,7 +55,7 @@ def command(
       forensics status -o prometheus --out gitops.prom
     """
     from forensics.api.status import status
-    from forensics.checks.status import CONDITIONS, conditions_met
+    from forensics.checks.status.entries import CONDITIONS, conditions_met
     from forensics.cli.output import conditions, destination, emit
     from forensics.render.status import write_metrics, write_status
 

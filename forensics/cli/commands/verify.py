@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from forensics.cli import formats, options
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 
 _FAIL_ON = ("block", "inconclusive", "watch", "any-non-pass")
 _HELP = {

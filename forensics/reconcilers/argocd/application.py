@@ -4,15 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from forensics.model.document import FieldValue
-from forensics.model.evidence import Observation
-from forensics.model.findings import Declaration, Mechanism
-from forensics.model.governance import Verdict
-from forensics.model.identity import CONFIG_MAP, SECRET, GroupKind, Identity
-from forensics.model.kinds import KindInfo
-from forensics.model.paths import Path, format_path, get, put, within
-from forensics.model.values import ABSENT, dig, mapping, mappings, same, show, string, strings
-from forensics.model.view import View
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube import managed
+from forensics.kube.identity import CONFIG_MAP, SECRET, GroupKind, Identity
+from forensics.kube.kinds import KindInfo
+from forensics.kube.paths import Path, format_path, get, put, within
+from forensics.kube.values import ABSENT, dig, mapping, mappings, same, show, string, strings
 from forensics.reconcilers import declared, events
 from forensics.reconcilers.argocd import (
     drift,
@@ -42,6 +40,9 @@ from forensics.reconcilers.base import (
     Watch,
     Write,
 )
+from forensics.results.causes import Declaration, Mechanism
+from forensics.results.document import FieldValue
+from forensics.results.governance import Verdict
 
 _ANNOTATIONS = ("metadata", "annotations")
 _OVERRIDES = {
@@ -73,7 +74,7 @@ class Application(Reconciler):
         managers=kinds.SYNC_MANAGERS,
         accounts=("argocd", "argo-cd", "gitops"),
         bookkeepers={APPLICATION: (kinds.APPLICATION_CONTROLLER, "argocd-notifications")},
-        restless=(APPLICATION,),
+        generation_counts_status=(APPLICATION,),
         domains=("argoproj.io",),
         settings={
             "argocd-cm": ("application.", "resource.", "timeout.", "installationID"),
@@ -147,7 +148,7 @@ class Application(Reconciler):
         return drift.stance(view, link.observation, edit)
 
     def stray(self, view: View, edit: Edit) -> Stance | None:
-        held = {entry.manager for entry in declared.holders(edit.target, edit.path)}
+        held = {entry.manager for entry in managed.holders_in(edit.target.object, edit.path)}
         if kinds.SYNC_MANAGER not in held or tracking.is_marked(edit.target):
             return None
         reason = "Argo CD wrote this field, but no Application that could be seen lists the object"
@@ -213,6 +214,7 @@ class Application(Reconciler):
             revision=sync.revision,
             person=sync.username if sync.mechanism is Mechanism.MANUAL_SYNC else "",
             corrects_drift=sync.mechanism is Mechanism.SELF_HEAL,
+            may_replace=True,
         )
 
     def deleted(self, view: View, link: Link, last: Observation) -> bool | None:
@@ -347,7 +349,7 @@ def _departs_from_source(app: Observation, write: Write) -> bool:
         was_declared = get(declared.last_applied(write.before), write.path) is not ABSENT
         wanted = get(manifest, write.path)
         return not same(wanted, write.value) or (wanted is ABSENT and not was_declared)
-    held = declared.holders(write.before, write.path)
+    held = managed.holders_in(write.before.object, write.path)
     own = any(entry.manager in kinds.SYNC_MANAGERS for entry in held)
     # An apply removes only what it held itself.
     return not own

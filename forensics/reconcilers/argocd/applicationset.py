@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
-from forensics.model.evidence import Observation
-from forensics.model.findings import Declaration, Mechanism
-from forensics.model.governance import Verdict
-from forensics.model.identity import Identity
-from forensics.model.kinds import KindInfo
-from forensics.model.paths import Path, format_path, get
-from forensics.model.times import LAG
-from forensics.model.values import ABSENT, Object, dig, mappings, same, string, strings
-from forensics.model.view import View
-from forensics.reconcilers import declared, events
+from forensics.evidence.observations import Observation
+from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.view import View
+from forensics.kube import managed
+from forensics.kube.identity import Identity
+from forensics.kube.kinds import KindInfo
+from forensics.kube.paths import Path, format_path, get
+from forensics.kube.values import ABSENT, Object, dig, mappings, same, string, strings
+from forensics.reconcilers import events
 from forensics.reconcilers.argocd import ignore, kinds, pausing, server, template
 from forensics.reconcilers.argocd.kinds import APPLICATION, APPLICATION_SET, APPLICATION_SET_MANAGER
 from forensics.reconcilers.base import (
@@ -28,7 +27,9 @@ from forensics.reconcilers.base import (
     Watch,
     Write,
 )
-from forensics.reconcilers.owner import owner_links
+from forensics.reconcilers.kubernetes.owner import owner_links
+from forensics.results.causes import Declaration, Mechanism
+from forensics.results.governance import Verdict
 
 _REFRESH = ("metadata", "annotations", "argocd.argoproj.io/application-set-refresh")
 _OVERWRITTEN = ("labels", "annotations", "finalizers", "ownerReferences")
@@ -100,7 +101,7 @@ class ApplicationSet(Reconciler):
             return None
         evidence = f"{write.after.identity} has a controlling {link.evidence}"
         # The parent's stream may lag, so a change to it that is seen just after counts too.
-        later = view.at(write.after.moment + LAG).get(link.parent).observation
+        later = view.at(write.after.moment + STREAM_SKEW).get(link.parent).observation
         parents = [p for p in (link.observation, later) if p and p.uid in ("", link.uid)]
         if write.before and write.path and not write.audit:
             undone = Edit(write.before, write.path, write.value)
@@ -109,11 +110,23 @@ class ApplicationSet(Reconciler):
             if judged and all(_leaves_alone(parent, undone) for parent in judged):
                 return None
         if write.manager:
-            return Claim(link, Mechanism.APPLICATIONSET, write.manager, (evidence,), link.verified)
+            return Claim(
+                link,
+                Mechanism.APPLICATIONSET,
+                write.manager,
+                (evidence,),
+                link.verified,
+                removals_are_silent=True,
+            )
         if not (signs := _signs(view, link, parents, write)):
             return None
         return Claim(
-            link, Mechanism.APPLICATIONSET, APPLICATION_SET_MANAGER, (evidence, *signs), False
+            link,
+            Mechanism.APPLICATIONSET,
+            APPLICATION_SET_MANAGER,
+            (evidence, *signs),
+            False,
+            removals_are_silent=True,
         )
 
     def deleted(self, view: View, link: Link, last: Observation) -> bool | None:
@@ -128,7 +141,7 @@ class ApplicationSet(Reconciler):
         ended = max(v.moment for v in history if v.uid == last.uid)
         later = view.at(reborn.moment).get(link.parent).observation if reborn else None
         steady = later is not None and later.generation == parent.generation
-        return False if steady and reborn and reborn.moment - ended < LAG else None
+        return False if steady and reborn and reborn.moment - ended < STREAM_SKEW else None
 
     def traces(self, view: View, link: Link, child: Observation) -> Iterator[Trace]:
         yield from server.traces(view, child.identity, child.identity)
@@ -275,7 +288,7 @@ def _signs(view: View, link: Link, parents: list[Observation], write: Write) -> 
     matches = any(value and _equivalent(result, value.raw) for value in wanted)
     if not matches and wanted and all(wanted):
         return []
-    held = {entry.manager for entry in declared.holders(before, write.path)}
+    held = {entry.manager for entry in managed.holders_in(before.object, write.path)}
     foreign = bool(held) and APPLICATION_SET_MANAGER not in held and write.value is ABSENT
     changed = _changed_lately(view, link, after)
     if not (matches or foreign or changed):
@@ -285,13 +298,16 @@ def _signs(view: View, link: Link, parents: list[Observation], write: Write) -> 
         return signs
     if message := _event(view, link, after, "updated"):
         return [*signs, f"{link.parent} has an Event at that moment: {message}"]
-    if changed or (_since_edit(view, write) < LAG and (matches or foreign)):
+    if changed or (_since_edit(view, write) < STREAM_SKEW and (matches or foreign)):
         return [*signs, "it came as promptly as the controller acts"]
     return []
 
 
 def _changed_lately(view: View, link: Link, version: Observation) -> bool:
-    earlier, later = (view.at(version.moment + d).get(link.parent).observation for d in (-LAG, LAG))
+    earlier, later = (
+        view.at(version.moment + d).get(link.parent).observation
+        for d in (-STREAM_SKEW, STREAM_SKEW)
+    )
     return bool(
         later and version.time and (earlier is None or earlier.generation != later.generation)
     )
@@ -303,7 +319,10 @@ def _since_edit(view: View, write: Write) -> int:
     old, began = get(write.before.object, write.path), write.before.moment
     for version in reversed(view.history(write.after.identity)):
         if version.moment <= write.before.moment:
-            if not same(get(version.object, write.path), old) or write.after.moment - began > LAG:
+            if (
+                not same(get(version.object, write.path), old)
+                or write.after.moment - began > STREAM_SKEW
+            ):
                 break
             began = version.moment
     return write.after.moment - began

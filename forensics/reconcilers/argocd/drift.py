@@ -5,19 +5,19 @@ from dataclasses import replace
 from shlex import quote
 from typing import Any
 
-from forensics.model import managed
-from forensics.model.evidence import Observation
-from forensics.model.governance import Verdict
-from forensics.model.identity import NAMESPACE, SECRET
-from forensics.model.kinds import Kinds
-from forensics.model.paths import Path, get
-from forensics.model.secrets import LAST_APPLIED
-from forensics.model.values import ABSENT, Object, mappings, same, string, strings
-from forensics.model.view import View
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube import managed
+from forensics.kube.identity import NAMESPACE, SECRET
+from forensics.kube.kinds import Kinds
+from forensics.kube.paths import Path, get
+from forensics.kube.schema import LAST_APPLIED
+from forensics.kube.values import ABSENT, Object, mappings, same, string, strings
 from forensics.reconcilers import declared, managers
 from forensics.reconcilers.argocd import ignore, policy, tracking
 from forensics.reconcilers.argocd.kinds import HOOK, SYNC_MANAGERS
 from forensics.reconcilers.base import Edit, Stance
+from forensics.results.governance import Verdict
 
 RESPECT = "RespectIgnoreDifferences"
 _CLIENT_SIDE, _SERVER_SIDE, _REPLACE = "client-side apply", "server-side apply", "Replace"
@@ -46,7 +46,7 @@ def git_declares(app: Observation, child: Observation, path: Path) -> tuple[bool
     # Client-side, Argo CD also holds what the server defaulted, so managedFields would mislead.
     manifest = declared.last_applied(child)
     if manifest is not None and apply_mode(app, child) == _CLIENT_SIDE:
-        authors = declared.holders(child, ("metadata", "annotations", LAST_APPLIED))
+        authors = managed.holders_in(child.object, ("metadata", "annotations", LAST_APPLIED))
         if authors and all(entry.manager not in SYNC_MANAGERS for entry in authors):
             return None, None  # Someone's `kubectl apply` has replaced Argo CD's copy.
         value = get(manifest, path)

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from forensics.model.document import ObjectRef
-from forensics.model.errors import UsageError
-from forensics.model.evidence import Observation
-from forensics.model.status import FalseGreen, FalseGreenKind, Health, Sync
-from forensics.model.times import SECOND, Time, format_duration, parse_duration, parse_time
-from forensics.model.values import Object, mapping, mappings, string
-from forensics.model.view import View
+from forensics.errors import UsageError
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube.times import SECOND, Time, format_duration, parse_duration, parse_time
+from forensics.kube.values import Object, mapping, mappings, string
 from forensics.reconcilers.argocd import policy, settings
 from forensics.reconcilers.argocd.kinds import SKIP_RECONCILE
 from forensics.reconcilers.argocd.operations import Operation, revisions
 from forensics.reconcilers.reading import Reading
+from forensics.results.document import ObjectRef
+from forensics.results.status import FalseGreen, FalseGreenKind, Health, Sync
 
 _DEFAULT_PERIOD = 180 * SECOND
 _LEAST_STALE = 600 * SECOND

@@ -1,6 +1,6 @@
 """Hooks: manifests that a sync runs, as opposed to those that it keeps in place."""
 
-from forensics.model.values import Object, mapping, string
+from forensics.kube.values import Object, mapping, string
 from forensics.reconcilers.argocd.kinds import HOOK
 
 _HELM_HOOK = "helm.sh/hook"

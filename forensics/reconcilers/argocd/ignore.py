@@ -7,11 +7,11 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
-from forensics.model.evidence import Observation
-from forensics.model.identity import Identity
-from forensics.model.paths import Key, Path, format_pointer, get, parse_pointer, put
-from forensics.model.values import ABSENT, Object, mappings, same, string, strings
-from forensics.model.view import View
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube.identity import Identity
+from forensics.kube.paths import Key, Path, format_pointer, get, parse_pointer, put
+from forensics.kube.values import ABSENT, Object, mappings, same, string, strings
 from forensics.reconcilers.argocd import settings
 from forensics.reconcilers.base import Edit
 

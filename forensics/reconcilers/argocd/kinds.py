@@ -1,6 +1,6 @@
 """Argo CD's kinds, marks and field managers."""
 
-from forensics.model.identity import GroupKind
+from forensics.kube.identity import GroupKind
 
 APPLICATION = GroupKind("argoproj.io", "Application")
 APPLICATION_SET = GroupKind("argoproj.io", "ApplicationSet")

@@ -4,13 +4,14 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from forensics.model.evidence import EventType, Observation, Source
-from forensics.model.findings import Mechanism
-from forensics.model.identity import Identity
-from forensics.model.times import LAG, SECOND, Time, parse_time
-from forensics.model.values import Object, mapping, mappings, string, strings
-from forensics.model.view import View
+from forensics.evidence.observations import EventType, Observation, Source
+from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.view import View
+from forensics.kube.identity import Identity
+from forensics.kube.times import SECOND, Time, parse_time
+from forensics.kube.values import Object, mapping, mappings, string, strings
 from forensics.reconcilers.argocd.tracking import entry_for
+from forensics.results.causes import Mechanism
 
 _ROLLING_SYNC = "applicationset-controller"
 _UNFINISHED = ("Running", "Terminating")
@@ -104,7 +105,7 @@ class Operation:
                 return None
         if seen is not None and self.seen_from is not None:
             apart = max(self.seen_from - seen, seen - (self.seen_until or seen), 0)
-            if apart <= LAG:
+            if apart <= STREAM_SKEW:
                 return apart
         # Argo CD's clock stamps a sync, and the API server's a write.
         return by_server if by_server is not None and by_server <= SECOND else None
@@ -167,13 +168,14 @@ def from_history(app: Observation) -> Iterator[Operation]:
 
 def _window(history: Sequence[Observation], moment: Time) -> Iterator[Observation]:
     """The versions around a moment, and on to the end of a sync that is running then."""
-    start = max(bisect_left(history, moment - LAG, key=lambda v: v.moment) - 1, 0)
-    end = bisect_left(history, moment + LAG, key=lambda v: v.moment)
+    start = max(bisect_left(history, moment - STREAM_SKEW, key=lambda v: v.moment) - 1, 0)
+    end = bisect_left(history, moment + STREAM_SKEW, key=lambda v: v.moment)
     for index in range(start, min(end + _LOOK_AHEAD, len(history))):
         version = history[index]
         # A sync begins and ends with a change to `operation`, so status writes add little.
         only_status = (
-            version.source is Source.WATCH and version.substance == history[index - 1].substance
+            version.source is Source.WATCH
+            and version.content_hash == history[index - 1].content_hash
         )
         if (
             start < index < min(end, len(history) - 1)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from forensics.model.evidence import Observation
-from forensics.model.lists import whole_field
-from forensics.model.paths import Path, format_path, format_pointer, get, overlap, within
-from forensics.model.values import ABSENT, Object, dig, mappings, string, strings
-from forensics.model.view import View
-from forensics.reconcilers import declared, managers
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube import managed
+from forensics.kube.lists import whole_field
+from forensics.kube.paths import Path, format_path, format_pointer, get, overlap, within
+from forensics.kube.values import ABSENT, Object, dig, mappings, string, strings
+from forensics.reconcilers import managers
 from forensics.reconcilers.argocd import drift, ignore, policy
 from forensics.reconcilers.argocd.kinds import SERVER_MANAGER, SKIP_RECONCILE
 from forensics.reconcilers.base import Brake, Edit, Remedy
@@ -112,7 +113,7 @@ def _last_first(obj: Observation, path: Path) -> list[tuple[int, Object]]:
 
 def _patched_in(obj: Observation, path: Path) -> bool:
     """Added to the live object, as against declared with it."""
-    held = [entry.manager for entry in declared.holders(obj, path)]
+    held = [entry.manager for entry in managed.holders_in(obj.object, path)]
     return any(managers.is_editor(name) or name == SERVER_MANAGER for name in held)
 
 

@@ -5,12 +5,12 @@ from datetime import UTC, datetime, tzinfo
 from fnmatch import fnmatchcase
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from forensics.model.errors import UsageError
-from forensics.model.evidence import Observation
-from forensics.model.identity import Identity
-from forensics.model.times import SECOND, Time, format_duration, parse_duration, to_datetime
-from forensics.model.values import Object, dig, mapping, mappings, string, strings
-from forensics.model.view import View
+from forensics.errors import UsageError
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube.identity import Identity
+from forensics.kube.times import SECOND, Time, format_duration, parse_duration, to_datetime
+from forensics.kube.values import Object, dig, mapping, mappings, string, strings
 from forensics.reconcilers.argocd import settings
 from forensics.reconcilers.argocd.kinds import PROJECT, SKIP_RECONCILE, SYNC_OPTIONS
 from forensics.reconcilers.argocd.operations import Operation, revisions

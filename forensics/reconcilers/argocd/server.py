@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from forensics.model.evidence import Observation
-from forensics.model.identity import EVENT, Identity
-from forensics.model.values import string
-from forensics.model.view import View
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube.identity import EVENT, Identity
+from forensics.kube.values import string
 from forensics.reconcilers import events
 from forensics.reconcilers.argocd.kinds import APPLICATION, SERVER_MANAGER
 from forensics.reconcilers.base import Trace, Write

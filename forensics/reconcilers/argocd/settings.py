@@ -5,10 +5,10 @@ import binascii
 import json
 import re
 
-from forensics.model.evidence import Observation
-from forensics.model.identity import CONFIG_MAP, SECRET, GroupKind, Identity
-from forensics.model.values import Object, dig, mapping, mappings, string
-from forensics.model.view import View
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube.identity import CONFIG_MAP, SECRET, GroupKind, Identity
+from forensics.kube.values import Object, dig, mapping, mappings, string
 from forensics.reconcilers.argocd.kinds import APPLICATION_CONTROLLER, CLUSTER_SECRET_LABEL
 
 _IN_CLUSTER = ("https://kubernetes.default.svc", "in-cluster")

@@ -6,20 +6,20 @@ from functools import cached_property
 from shlex import quote
 from typing import NamedTuple
 
-from forensics.model import managed
-from forensics.model.diff import Change
-from forensics.model.errors import UsageError
-from forensics.model.evidence import Observation
-from forensics.model.identity import Identity
-from forensics.model.paths import Path, put
-from forensics.model.review import Destination
-from forensics.model.times import Time
-from forensics.model.values import Object, dig, mapping, mappings, string, strings
-from forensics.model.view import View
+from forensics.errors import UsageError
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube import managed
+from forensics.kube.diff import Change
+from forensics.kube.identity import Identity
+from forensics.kube.paths import Path, put
+from forensics.kube.times import Time
+from forensics.kube.values import Object, dig, mapping, mappings, string, strings
 from forensics.reconcilers.argocd import hooks, ignore, kinds, policy, settings, tracking
 from forensics.reconcilers.argocd.drift import RESPECT
 from forensics.reconcilers.argocd.operations import Operation
 from forensics.reconcilers.base import Edit
+from forensics.results.review import Destination
 
 MANAGERS = kinds.SYNC_MANAGERS
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}|sha256:[0-9a-f]{64}")

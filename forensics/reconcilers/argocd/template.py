@@ -8,11 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from forensics.model.document import FieldValue
-from forensics.model.evidence import Observation
-from forensics.model.findings import Declaration
-from forensics.model.paths import Path, format_path, get
-from forensics.model.values import (
+from forensics.evidence.observations import Observation
+from forensics.kube.paths import Path, format_path, get
+from forensics.kube.values import (
     ABSENT,
     Object,
     dig,
@@ -23,6 +21,8 @@ from forensics.model.values import (
     without_empties,
 )
 from forensics.reconcilers.argocd import policy, settings
+from forensics.results.causes import Declaration
+from forensics.results.document import FieldValue
 
 _ACTION = re.compile(r"(?:\s*\{\{-\s|\{\{)\s*(.*?)\s*(?:\s-\}\}\s*|\}\})", re.DOTALL)
 _PARAMETER = re.compile(r"\.[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")

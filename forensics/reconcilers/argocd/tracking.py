@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from forensics.model import managed
-from forensics.model.evidence import Observation
-from forensics.model.identity import NAMESPACE, GroupKind, Identity
-from forensics.model.values import Object, mapping, mappings, string
-from forensics.model.view import Listing, Presence, View
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import Listing, Presence, View
+from forensics.kube import managed
+from forensics.kube.identity import NAMESPACE, GroupKind, Identity
+from forensics.kube.values import Object, mapping, mappings, string
 from forensics.reconcilers.argocd import settings
 from forensics.reconcilers.argocd.kinds import (
     APPLICATION,

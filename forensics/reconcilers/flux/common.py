@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from forensics.model import managed
-from forensics.model.document import FieldValue
-from forensics.model.evidence import Observation
-from forensics.model.findings import Declaration, Mechanism
-from forensics.model.identity import GroupKind, Identity
-from forensics.model.paths import Path, get, parse_pointer, put
-from forensics.model.times import LAG
-from forensics.model.values import ABSENT, Object, dig, mapping, mappings, string, strings
-from forensics.model.view import Presence, View
+from forensics.evidence.observations import Observation
+from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.view import Presence, View
+from forensics.kube import managed
+from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.paths import Path, get, parse_pointer, put
+from forensics.kube.values import ABSENT, Object, dig, mapping, mappings, string, strings
 from forensics.reconcilers import declared
 from forensics.reconcilers.base import (
     Brake,
@@ -26,6 +24,8 @@ from forensics.reconcilers.base import (
     Write,
 )
 from forensics.reconcilers.flux.kinds import SOURCE_GROUP
+from forensics.results.causes import Declaration, Mechanism
+from forensics.results.document import FieldValue
 
 SUSPEND = ("spec", "suspend")
 REQUESTS = tuple(
@@ -153,7 +153,7 @@ class FluxReconciler(Reconciler):
         return str(sources[0]) if sources else f"the source of {link.parent}"
 
     def _resumes(self, view: View, link: Link, write: Write) -> bool:
-        later = view.at(write.after.moment + LAG).get(link.parent).observation
+        later = view.at(write.after.moment + STREAM_SKEW).get(link.parent).observation
         return later is not None and not suspended(later)
 
 

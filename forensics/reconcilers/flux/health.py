@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from forensics.model.conditions import behind, condition
-from forensics.model.document import ObjectRef
-from forensics.model.errors import UsageError
-from forensics.model.evidence import Observation
-from forensics.model.identity import GroupKind, Identity
-from forensics.model.status import FalseGreen, FalseGreenKind, Health, Sync
-from forensics.model.times import SECOND, Time, format_duration, parse_duration, parse_time
-from forensics.model.values import Object, dig, mapping, mappings, string
-from forensics.model.view import View
+from forensics.errors import UsageError
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube.conditions import behind, condition
+from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.times import SECOND, Time, format_duration, parse_duration, parse_time
+from forensics.kube.values import Object, dig, mapping, mappings, string
 from forensics.reconcilers.flux.common import suspended
 from forensics.reconcilers.flux.kinds import KUSTOMIZATION, SOURCE_GROUP
 from forensics.reconcilers.reading import Reading
+from forensics.results.document import ObjectRef
+from forensics.results.status import FalseGreen, FalseGreenKind, Health, Sync
 
 _WAITING = ("Progressing", "DependencyNotReady")
 _LEAST_STALE = 600 * SECOND

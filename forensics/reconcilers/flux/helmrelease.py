@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from shlex import quote
 
-from forensics.model.evidence import Observation
-from forensics.model.governance import Verdict
-from forensics.model.kinds import KindInfo
-from forensics.model.paths import format_path, format_pointer, get
-from forensics.model.values import dig, mappings, same, string
-from forensics.model.view import View
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube.kinds import KindInfo
+from forensics.kube.paths import format_path, format_pointer, get
+from forensics.kube.values import dig, mappings, same, string
 from forensics.reconcilers import declared, events
 from forensics.reconcilers.base import (
     Activity,
@@ -22,6 +21,7 @@ from forensics.reconcilers.base import (
 )
 from forensics.reconcilers.flux import common
 from forensics.reconcilers.flux.kinds import HELM_RELEASE
+from forensics.results.governance import Verdict
 
 _OPT_OUT = f"{HELM_RELEASE.group}/driftDetection"
 _IGNORE = ("spec", "driftDetection", "ignore")

@@ -1,6 +1,6 @@
 """Flux's kinds."""
 
-from forensics.model.identity import GroupKind
+from forensics.kube.identity import GroupKind
 
 KUSTOMIZATION = GroupKind("kustomize.toolkit.fluxcd.io", "Kustomization")
 HELM_RELEASE = GroupKind("helm.toolkit.fluxcd.io", "HelmRelease")

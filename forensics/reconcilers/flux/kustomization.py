@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from shlex import quote
 
-from forensics.model.evidence import Observation
-from forensics.model.governance import Verdict
-from forensics.model.kinds import KindInfo
-from forensics.model.paths import get
-from forensics.model.values import ABSENT, Object, mappings, same, string
-from forensics.model.view import View
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
+from forensics.kube.kinds import KindInfo
+from forensics.kube.paths import get
+from forensics.kube.values import ABSENT, Object, mappings, same, string
 from forensics.reconcilers import declared, events
 from forensics.reconcilers.base import (
     Activity,
@@ -23,6 +22,7 @@ from forensics.reconcilers.base import (
 )
 from forensics.reconcilers.flux import common
 from forensics.reconcilers.flux.kinds import KUSTOMIZATION, SOURCES
+from forensics.results.governance import Verdict
 
 _RECONCILE = f"{KUSTOMIZATION.group}/reconcile"
 _SSA = f"{KUSTOMIZATION.group}/ssa"

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import graphviz
 
-from forensics.model.graph import FINDING_EDGES, Edge, EdgeKind, Graph, Node, NodeType
-from forensics.model.view import Presence
+from forensics.evidence.view import Presence
 from forensics.render.graph.labels import (
     EDGE_WORDS,
     Label,
@@ -21,6 +20,7 @@ from forensics.render.graph.labels import (
 )
 from forensics.render.scope import gap_lines
 from forensics.render.terminal import count, stamp
+from forensics.results.graph import FINDING_EDGES, Edge, EdgeKind, Graph, Node, NodeType
 
 _FONT = "Helvetica,Arial,sans-serif"
 _INK, _GREY, _RED, _BLUE, _AMBER = "#1f2937", "#5b6472", "#b91c1c", "#1d4ed8", "#92400e"

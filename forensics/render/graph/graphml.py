@@ -3,8 +3,8 @@
 import networkx as nx
 
 from forensics.analysis.graph.network import to_networkx
-from forensics.model.graph import Graph
 from forensics.render.terminal import printable
+from forensics.results.graph import Graph
 
 
 def to_graphml(graph: Graph) -> str:

@@ -4,10 +4,12 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from forensics.model.findings import Confidence, Mechanism
-from forensics.model.graph import FINDING_EDGES, Edge, EdgeKind, Graph, Node, NodeType
-from forensics.model.view import Presence
+from forensics.evidence.view import Presence
+from forensics.kube.users import SERVICE_ACCOUNT
 from forensics.render.terminal import count, printable
+from forensics.results.causes import Mechanism
+from forensics.results.findings import Confidence
+from forensics.results.graph import FINDING_EDGES, Edge, EdgeKind, Graph, Node, NodeType
 
 
 class Words(NamedTuple):
@@ -62,7 +64,7 @@ class Labels:
     def __call__(self, node: Node) -> Label:
         if node.type is NodeType.WRITER:
             if node.name:
-                name = node.name.removeprefix("system:serviceaccount:")
+                name = node.name.removeprefix(SERVICE_ACCOUNT)
                 return Label(node.kind or "user", name, [])
             return Label("writer", node.kind or "unknown", [])
         if node.count > 1:

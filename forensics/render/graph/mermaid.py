@@ -2,8 +2,7 @@
 
 import re
 
-from forensics.model.graph import FINDING_EDGES, EdgeKind, Graph, NodeType
-from forensics.model.view import Presence
+from forensics.evidence.view import Presence
 from forensics.render.graph.labels import (
     Labels,
     edge_lines,
@@ -12,6 +11,7 @@ from forensics.render.graph.labels import (
     field_lines,
     shorten,
 )
+from forensics.results.graph import FINDING_EDGES, EdgeKind, Graph, NodeType
 
 _SHAPES = {
     NodeType.OBJECT: "({})",

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from forensics.model.errors import UsageError
+from forensics.errors import UsageError
 
 _PNG_DPI = "144"
 

@@ -2,16 +2,6 @@
 
 import textwrap
 
-from forensics.model.findings import Writer
-from forensics.model.graph import (
-    FINDING_EDGES,
-    INCIDENT_EDGES,
-    Edge,
-    EdgeKind,
-    Graph,
-    Node,
-    NodeType,
-)
 from forensics.render.graph.labels import (
     Labels,
     cause,
@@ -24,6 +14,16 @@ from forensics.render.graph.labels import (
 from forensics.render.scope import write_scope
 from forensics.render.terminal import Page, printable
 from forensics.render.words import writer_text
+from forensics.results.findings import Writer
+from forensics.results.graph import (
+    FINDING_EDGES,
+    INCIDENT_EDGES,
+    Edge,
+    EdgeKind,
+    Graph,
+    Node,
+    NodeType,
+)
 
 # These are said under their object. Every other edge is a branch.
 _NOTES = INCIDENT_EDGES | {EdgeKind.SOURCE, EdgeKind.MANAGER, EdgeKind.RECREATED}

@@ -3,10 +3,10 @@
 from typing import Any
 
 from forensics.analysis.graph.network import object_node
-from forensics.model.fixes import Fix, FixKind
-from forensics.model.timeline import Timeline
 from forensics.render.stories import Cite, on_timeline
 from forensics.render.terminal import printable
+from forensics.results.fixes import Fix, FixKind
+from forensics.results.timeline import Timeline
 
 _TONES = {"REVERTED": "undo", "OVERWRITTEN": "undo", "FIGHT": "undo", "HELD": "good"}
 _VERBS = {"REVERTED": "reverted", "OVERWRITTEN": "overwrote", "FIGHT": "fights"}

@@ -5,14 +5,12 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from forensics.analysis.graph.network import seen_node
-from forensics.analysis.timeline.ownership import Ownership, Span
-from forensics.model.document import Scope
-from forensics.model.evidence import Observation
-from forensics.model.graph import Node
-from forensics.model.identity import Identity
-from forensics.model.paths import parse_path
-from forensics.model.timeline import WRITTEN, Action, Step, Timeline
-from forensics.model.view import Presence
+from forensics.analysis.graph.over_time import Ownership, Span
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import Presence
+from forensics.kube.identity import Identity
+from forensics.kube.paths import parse_path
+from forensics.kube.users import is_person
 from forensics.render.gaps import gap_spans
 from forensics.render.graph.labels import edge_lines, is_suspect, kind_of, states
 from forensics.render.replay.cards import cards
@@ -20,6 +18,9 @@ from forensics.render.replay.versions import pack
 from forensics.render.scope import covered, gap_lines
 from forensics.render.terminal import count, printable, value_text
 from forensics.render.words import writer_text
+from forensics.results.document import Scope
+from forensics.results.graph import Node
+from forensics.results.timeline import WRITTEN, Action, Step, Timeline
 
 _SEARCHED_CHARACTERS = 400
 
@@ -145,7 +146,7 @@ def _lane(step: Step) -> _Lane:
     writer = step.writer
     if step.action not in WRITTEN:
         return _Lane(3, "seen by the recorder")
-    if writer.user and not writer.user.startswith("system:"):
+    if writer.user and is_person(writer.user):
         return _Lane(0, writer.user)
     name = writer.manager or (writer.user or "").rpartition(":")[2]
     return _Lane(1, name) if name else _Lane(2, "unknown writer")

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from forensics.model.timeline import WRITTEN, FieldChange, Step, Timeline
 from forensics.render.contrast import contrast
 from forensics.render.gaps import gap_spans
 from forensics.render.scope import write_scope
 from forensics.render.stories import Story, found_text, on_timeline
 from forensics.render.terminal import Page, clock, count, located
 from forensics.render.words import seconds_text, writer_text
+from forensics.results.timeline import WRITTEN, FieldChange, Step, Timeline
 
 _MARGIN = 14
 _CHANGES_SHOWN = 8

@@ -7,12 +7,12 @@ from typing import Any
 
 import orjson
 
-from forensics.model.evidence import Observation
-from forensics.model.paths import format_pointer, parse_path
-from forensics.model.timeline import FieldChange, Step
-from forensics.model.values import Object
+from forensics.evidence.observations import Observation
+from forensics.kube.paths import format_pointer, parse_path
+from forensics.kube.values import Object
 from forensics.render.terminal import printable
 from forensics.render.words import writer_text
+from forensics.results.timeline import FieldChange, Step
 
 # Versions of one object compress well side by side, and a chunk unpacks within a frame.
 _CHUNK_BYTES = 400_000

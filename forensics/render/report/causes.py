@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from forensics.model.document import ObjectRef
-from forensics.model.evidence import Source
-from forensics.model.findings import Confidence, Explanation, Fight, Mechanism, Revert
-from forensics.model.postmortem import Postmortem
+from forensics.evidence.observations import Source
 from forensics.render import markdown as md
 from forensics.render.contrast import contrast
 from forensics.render.gaps import gap_spans
@@ -14,6 +11,10 @@ from forensics.render.graph.labels import plural
 from forensics.render.stories import begins_with_edit, chain_text, editor_text, found_text, unique
 from forensics.render.terminal import clock, count, located, value_text
 from forensics.render.words import cause_text, seconds_text, writer_text
+from forensics.results.causes import Mechanism
+from forensics.results.document import ObjectRef
+from forensics.results.findings import Confidence, Explanation, Fight, Revert
+from forensics.results.postmortem import Postmortem
 
 _SUMMARISED = 5
 

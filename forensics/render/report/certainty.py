@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from forensics.model.findings import Confidence, Fight, Revert
-from forensics.model.postmortem import Postmortem
 from forensics.render import markdown as md
 from forensics.render.report.causes import Cause, subject
 from forensics.render.stories import unique
+from forensics.results.findings import Confidence, Fight, Revert
+from forensics.results.postmortem import Postmortem
 
 _MEANINGS = {
     Confidence.PROVEN: "Both versions were seen, managedFields or the audit log names the writer, "

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 from forensics.analysis.graph.fold import fold
-from forensics.model.graph import FINDING_EDGES, EdgeKind
-from forensics.model.postmortem import Postmortem
 from forensics.render import markdown as md
 from forensics.render.graph.labels import EDGE_WORDS
 from forensics.render.graph.mermaid import to_mermaid
@@ -12,6 +10,8 @@ from forensics.render.report import causes, certainty, remedies, timeline
 from forensics.render.report.causes import Cause, causes_of
 from forensics.render.scope import covered, gap_lines
 from forensics.render.terminal import count
+from forensics.results.graph import FINDING_EDGES, EdgeKind
+from forensics.results.postmortem import Postmortem
 
 
 def to_markdown(facts: Postmortem) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from forensics.model.fixes import Fix, FixKind
-from forensics.model.postmortem import Postmortem
 from forensics.render import markdown as md
 from forensics.render.report.causes import Cause, subject
 from forensics.render.terminal import count, located, stamp, value_text
 from forensics.render.words import seconds_text, writer_text
+from forensics.results.fixes import Fix, FixKind
+from forensics.results.postmortem import Postmortem
 
 _HEADINGS = {FixKind.PAUSE: "Pause now", FixKind.LASTING: "For good"}
 _NAMED, _FIXED = 10, 6

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from forensics.model.postmortem import Postmortem
-from forensics.model.timeline import WRITTEN, Action, FieldChange, Step
 from forensics.render import markdown as md
 from forensics.render.contrast import contrast
 from forensics.render.gaps import gap_spans
@@ -12,6 +10,8 @@ from forensics.render.report.causes import Cause
 from forensics.render.stories import begins_with_edit, editor_text, unique
 from forensics.render.terminal import clock, count, value_text
 from forensics.render.words import writer_text
+from forensics.results.postmortem import Postmortem
+from forensics.results.timeline import WRITTEN, Action, FieldChange, Step
 
 _ROWS_SHOWN = 200
 _CHANGES_SHOWN = 4

@@ -11,8 +11,8 @@ import orjson
 import urllib3
 from kubernetes.client.rest import RESTClientObject
 
-from forensics.model.errors import ClusterError
-from forensics.model.values import Object, string
+from forensics.errors import ClusterError
+from forensics.kube.values import Object, string
 from forensics.sources.cluster.config import Context, Credentials
 
 CONNECT_SECONDS = 5.0

@@ -14,9 +14,9 @@ import yaml
 from kubernetes.client import Configuration
 from kubernetes.config import ConfigException, incluster_config, kube_config
 
-from forensics.model.errors import ClusterError
-from forensics.model.evidence import Cluster
-from forensics.model.values import Object, mapping, string, strings
+from forensics.errors import ClusterError
+from forensics.evidence.observations import Cluster
+from forensics.kube.values import Object, mapping, string, strings
 
 IN_CLUSTER = "in-cluster"
 _LOOPBACK = re.compile(r"https?://(localhost|127(\.\d+){3}|\[::1\])([:/]|$)")

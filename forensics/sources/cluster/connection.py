@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from forensics.model.errors import ClusterError
-from forensics.model.identity import GroupKind
-from forensics.model.kinds import KindInfo
-from forensics.model.values import Object, mappings, string
+from forensics.errors import ClusterError
+from forensics.kube.identity import GroupKind
+from forensics.kube.kinds import KindInfo
+from forensics.kube.values import Object, mappings, string
 from forensics.sources.cluster.client import ApiError, Client
 from forensics.sources.cluster.config import Context
 from forensics.sources.cluster.discovery import api_version, discover, resource_path

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
-from forensics.model.identity import GroupKind
-from forensics.model.kinds import KindInfo
-from forensics.model.values import Object, mapping, mappings, string, strings
+from forensics.kube.identity import GroupKind
+from forensics.kube.kinds import KindInfo
+from forensics.kube.values import Object, mapping, mappings, string, strings
 from forensics.sources.cluster.client import ApiError, Client
 
 _AGGREGATED = ",".join(

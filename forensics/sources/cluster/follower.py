@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from forensics.model.errors import ClusterError
-from forensics.model.evidence import Access, Cluster, Coverage, Gap
-from forensics.model.identity import GroupKind, Identity
-from forensics.model.kinds import KindInfo, Kinds
-from forensics.model.times import Time, now
+from forensics.errors import ClusterError
+from forensics.evidence.observations import Access, Cluster, Coverage, Gap
+from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.kinds import KindInfo, Kinds
+from forensics.kube.times import Time, now
 from forensics.sources.cluster.config import Context
 from forensics.sources.cluster.connection import EVERY_KIND, Connection, cause_of
 from forensics.sources.cluster.inbox import Inbox

@@ -1,18 +1,26 @@
 """Live clusters as a view of the evidence. It fetches only what is asked for, and only once."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from forensics.model.errors import ClusterError
-from forensics.model.evidence import Access, AuditWrite, Cluster, Coverage, Gap, Observation, Source
-from forensics.model.identity import EVENT, SECRET, GroupKind, Identity
-from forensics.model.kinds import KindInfo, Kinds
-from forensics.model.references import references
-from forensics.model.secrets import SecretTokens
-from forensics.model.times import Time, now
-from forensics.model.values import Object
-from forensics.model.view import Listing, Lookup, Presence
+from forensics.errors import ClusterError
+from forensics.evidence.observations import (
+    Access,
+    AuditWrite,
+    Cluster,
+    Coverage,
+    Gap,
+    Observation,
+    Source,
+)
+from forensics.evidence.secrets import SecretTokens
+from forensics.evidence.view import Census, Listing, Lookup, Presence
+from forensics.kube.identity import EVENT, SECRET, GroupKind, Identity
+from forensics.kube.kinds import KindInfo, Kinds
+from forensics.kube.references import references
+from forensics.kube.times import Time, now
+from forensics.kube.values import Object
 from forensics.sources.cluster.client import ApiError
 from forensics.sources.cluster.config import Context
 from forensics.sources.cluster.connection import (
@@ -34,7 +42,7 @@ class _LiveCluster:
         self._namespaces = {connection.context.namespace}
         self._lookups: dict[Identity, Lookup] = {}
         self._listings: dict[tuple[GroupKind, str, str], Listing] = {}
-        self._by_name: dict[tuple[GroupKind, str], list[Observation]] = {}
+        self.by_name: dict[tuple[GroupKind, str], list[Observation]] = {}
         self._requests: Counter[GroupKind] = Counter()
 
     def get(self, identity: Identity) -> Lookup:
@@ -56,7 +64,7 @@ class _LiveCluster:
         where = (namespace or "") if info.namespaced else ""
         name = fields.get("metadata.name")
         if name and self._listed(info, where) is not None:
-            named = self._by_name.get((kind, name), [])
+            named = self.by_name.get((kind, name), [])
             return Listing(
                 Presence.FOUND, [o for o in named if where in ("", o.identity.namespace)]
             )
@@ -136,7 +144,7 @@ class _LiveCluster:
             self._secrets.scrub(obj), cluster=self.cluster.name, source=Source.LIST, time=now()
         )
         self._lookups[identity] = Lookup(Presence.FOUND, seen)
-        self._by_name.setdefault((identity.group_kind, identity.name), []).append(seen)
+        self.by_name.setdefault((identity.group_kind, identity.name), []).append(seen)
         self._namespaces.update(filter(None, [identity.namespace]))
         return seen
 
@@ -231,6 +239,29 @@ class LiveView:
     def coverage(self) -> Sequence[Coverage]:
         asked = [span for c in self._reached.values() for span in c.coverage.values()]
         return asked + [span for _, span in self._unreached]
+
+    def census(self) -> Census:
+        kinds = Counter(identity.group_kind for identity in self.identities())
+        return Census(None, None, kinds.total(), {Source.LIST: kinds.total()}, kinds)
+
+    def identities(
+        self,
+        *,
+        kind: GroupKind | None = None,
+        namespace: str | None = None,
+        name: str | None = None,
+        changed: bool = False,
+    ) -> Iterator[Identity]:
+        """Of those fetched so far, none of which was seen to change."""
+        for cluster in () if changed else self._reached.values():
+            for (its_kind, its_name), found in list(cluster.by_name.items()):
+                if kind in (None, its_kind) and name in (None, its_name):
+                    yield from (
+                        o.identity for o in found if namespace in (None, o.identity.namespace)
+                    )
+
+    def audited(self) -> Iterator[Identity]:
+        return iter(())
 
     def clock_offset(self, cluster: str) -> int | None:
         return None

@@ -3,8 +3,8 @@
 import threading
 from dataclasses import replace
 
-from forensics.model.evidence import Access, Coverage, Gap
-from forensics.model.times import MILLISECOND, SECOND, Time, now
+from forensics.evidence.observations import Access, Coverage, Gap
+from forensics.kube.times import MILLISECOND, SECOND, Time, now
 from forensics.sources.cluster.subscription import Subscription
 
 #: A write can be this much older than an event that arrived before it.

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from forensics.model.identity import CONFIG_MAP, EVENT, NAMESPACE, POD, SECRET, GroupKind
-from forensics.model.kinds import Kinds
+from forensics.kube.identity import CONFIG_MAP, EVENT, NAMESPACE, POD, SECRET, GroupKind
+from forensics.kube.kinds import Kinds
 from forensics.sources.cluster.connection import field_selector
 from forensics.sources.cluster.subscription import Subscription
 

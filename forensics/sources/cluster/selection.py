@@ -7,9 +7,9 @@ from functools import partial
 
 import orjson
 
-from forensics.model.evidence import EventType, Observation
-from forensics.model.identity import EVENT, NAMESPACE, GroupKind, Identity
-from forensics.model.values import mapping, mappings, string
+from forensics.evidence.observations import EventType, Observation
+from forensics.kube.identity import EVENT, NAMESPACE, GroupKind, Identity
+from forensics.kube.values import mapping, mappings, string
 from forensics.sources.cluster.plan import Choice, Needs
 
 # A mirror Pod names its Node as its owner, though a Node reconciles nothing.

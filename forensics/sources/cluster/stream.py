@@ -10,12 +10,12 @@ from typing import NamedTuple, TypeAlias
 import orjson
 import urllib3
 
-from forensics.model.errors import ClusterError
-from forensics.model.evidence import Access, EventType, Observation, Source
-from forensics.model.identity import Identity
-from forensics.model.kinds import KindInfo
-from forensics.model.times import Time, now
-from forensics.model.values import Object, dig, mapping, string
+from forensics.errors import ClusterError
+from forensics.evidence.observations import Access, EventType, Observation, Source
+from forensics.kube.identity import Identity
+from forensics.kube.kinds import KindInfo
+from forensics.kube.times import Time, now
+from forensics.kube.values import Object, dig, mapping, string
 from forensics.sources.cluster.client import ApiError
 from forensics.sources.cluster.connection import Connection, cause_of
 from forensics.sources.cluster.discovery import resource_path

@@ -3,9 +3,9 @@
 from functools import cache
 from typing import NamedTuple
 
-from forensics.model.identity import GroupKind, Identity
-from forensics.model.selectors import LabelSelector
-from forensics.model.values import Object, dig, mapping
+from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.selectors import LabelSelector
+from forensics.kube.values import Object, dig, mapping
 
 _label_selector = cache(LabelSelector)
 

@@ -7,11 +7,11 @@ from urllib.parse import parse_qs
 
 import orjson
 
-from forensics.model.evidence import AuditWrite, EventType, Evidence, Observation, Source
-from forensics.model.identity import GroupKind
-from forensics.model.kinds import KindInfo
-from forensics.model.times import parse_time
-from forensics.model.values import Object, dig, mapping, mappings, string
+from forensics.evidence.observations import AuditWrite, EventType, Evidence, Observation, Source
+from forensics.kube.identity import GroupKind
+from forensics.kube.kinds import KindInfo
+from forensics.kube.times import parse_time
+from forensics.kube.values import Object, dig, mapping, mappings, string
 from forensics.sources.files.faults import check_depth, turned_into_text
 from forensics.sources.files.objects import as_object
 from forensics.sources.files.tally import Tally

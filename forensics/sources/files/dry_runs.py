@@ -7,8 +7,8 @@ come newest first.
 
 from collections.abc import Iterator
 
-from forensics.model.evidence import AuditWrite, Evidence, Observation
-from forensics.model.identity import EVENT, Identity
+from forensics.evidence.observations import AuditWrite, Evidence, Observation
+from forensics.kube.identity import EVENT, Identity
 from forensics.sources.files.tally import Tally
 
 _MOST_HELD = 2000

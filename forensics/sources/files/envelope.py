@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from forensics.model.values import Object, string
+from forensics.kube.values import Object, string
 from forensics.sources.files.faults import FileFault, check_depth
 
 #: Where a Kubernetes List, and the exports of CloudWatch, Azure and Google, keep their entries.

@@ -7,8 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from forensics.model.errors import InputError
-from forensics.model.filenames import similar_file
+from forensics.errors import InputError, similar_file
 
 _CHUNK = 1 << 16
 

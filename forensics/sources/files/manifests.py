@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from forensics.model.errors import InputError
-from forensics.model.values import Object, mapping, string
+from forensics.errors import InputError
+from forensics.kube.values import Object, mapping, string
 from forensics.sources.files.envelope import Parsed
 from forensics.sources.files.faults import CutOff, FileFault, check_depth
 from forensics.sources.files.inputs import Input, find_inputs

@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from forensics.model.identity import GroupKind
-from forensics.model.kinds import Kinds
-from forensics.model.values import Object, mapping, string
+from forensics.kube.identity import GroupKind
+from forensics.kube.kinds import Kinds
+from forensics.kube.values import Object, mapping, string
 from forensics.sources.files.faults import FileFault, check_depth, turned_into_text
 
 # Argo CD's API and CLI leave `kind` and `apiVersion` out. These keys of `spec` tell them apart.

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
-from forensics.model.evidence import (
+from forensics.evidence.observations import (
     AuditWrite,
     Cluster,
     Coverage,
@@ -17,10 +17,10 @@ from forensics.model.evidence import (
     Gap,
     Observation,
 )
-from forensics.model.identity import GroupKind
-from forensics.model.kinds import KindInfo
-from forensics.model.times import format_time, parse_time
-from forensics.model.values import Object, string
+from forensics.kube.identity import GroupKind
+from forensics.kube.kinds import KindInfo
+from forensics.kube.times import format_time, parse_time
+from forensics.kube.values import Object, string
 from forensics.sources.files.faults import FileFault, check_depth
 
 VERSION = 1

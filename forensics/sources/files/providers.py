@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from forensics.model.values import Object, dig, mapping, mappings, string
+from forensics.kube.values import Object, dig, mapping, mappings, string
 from forensics.sources.files.faults import check_depth, turned_into_text
 from forensics.sources.files.objects import whole_numbers
 

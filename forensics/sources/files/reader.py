@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
-from forensics.model.errors import InputError
-from forensics.model.evidence import Evidence
+from forensics.errors import InputError
+from forensics.evidence.observations import Evidence
 from forensics.sources.files import pasted, portable
 from forensics.sources.files.envelope import Parsed
 from forensics.sources.files.faults import FileFault, NotEvidence

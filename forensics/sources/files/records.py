@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Iterator
 from typing import Any
 
-from forensics.model.evidence import EventType, Evidence, Gap, Observation, Source
-from forensics.model.identity import Identity
-from forensics.model.times import Time, parse_time
-from forensics.model.values import Object, dig, string
+from forensics.evidence.observations import EventType, Evidence, Gap, Observation, Source
+from forensics.kube.identity import Identity
+from forensics.kube.times import Time, parse_time
+from forensics.kube.values import Object, dig, string
 from forensics.sources.files import audit, portable, providers
 from forensics.sources.files.dry_runs import DryRunSieve
 from forensics.sources.files.envelope import LIST_KEYS

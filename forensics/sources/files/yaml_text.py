@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from forensics.model.values import Object
+from forensics.kube.values import Object
 from forensics.sources.files import faults
 from forensics.sources.files.envelope import Envelope, Parsed
 from forensics.sources.files.faults import CutOff, FileFault

@@ -1,0 +1,1 @@
+"""Reverts, overwrites, fights and leads."""

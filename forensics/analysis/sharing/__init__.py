@@ -1,1 +1,0 @@
-"""Makes evidence fit to hand on: a part of it, and without what is private."""

@@ -1,1 +1,0 @@
-"""A recording as steps in time, and the ownership that held at each."""

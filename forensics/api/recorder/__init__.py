@@ -1,1 +1,0 @@
-"""The parts of `record`: they join the clusters, the recording and the analysis."""

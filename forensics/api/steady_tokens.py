@@ -1,0 +1,34 @@
+"""Makes output repeatable for a file that is read directly, whose tokens are new each run."""
+
+import re
+from typing import TypeVar
+
+from forensics.evidence.view import View
+from forensics.kube.tokens import PREFIX, TOKEN
+from forensics.results.document import Document
+
+_Result = TypeVar("_Result", bound=Document)
+
+
+class SteadyTokens:
+    """Numbers this run's tokens in order of appearance. Equal values keep equal tokens."""
+
+    def __init__(self, view: View) -> None:
+        self._key_id = view.secrets.key_id
+        self._numbers: dict[str, int] = {}
+
+    def in_json(self, raw: bytes) -> bytes:
+        if self._key_id.encode() not in raw:
+            return raw
+        return TOKEN.sub(self._numbered, raw.decode()).encode()
+
+    def in_document(self, document: _Result) -> _Result:
+        raw = document.model_dump_json().encode()
+        steady = self.in_json(raw)
+        return document if steady == raw else type(document).model_validate_json(steady)
+
+    def _numbered(self, match: re.Match[str]) -> str:
+        if match[1] != self._key_id:
+            return match[0]
+        number = self._numbers.setdefault(match[0], len(self._numbers) + 1)
+        return f"{PREFIX}{0:08d}:{number:024d}"

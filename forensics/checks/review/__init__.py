@@ -1,0 +1,1 @@
+"""What would a sync do, and what did it?"""

@@ -1,0 +1,1 @@
+"""Is green really green?"""

@@ -1,0 +1,79 @@
+"""The edits and reverts that `status` and `review` show beside their own findings."""
+
+from collections.abc import Iterator, Sequence
+
+from forensics.analysis.findings.explain import explain
+from forensics.analysis.writes.attribution import Attribution
+from forensics.kube.identity import Identity
+from forensics.kube.paths import format_path
+from forensics.kube.times import Time, from_datetime, maybe_datetime
+from forensics.reconcilers import standing
+from forensics.reconcilers.estate import Estate
+from forensics.results.causes import Mechanism
+from forensics.results.document import ObjectRef
+from forensics.results.findings import FieldWrite, Fight, Revert
+from forensics.results.status import PrecedingChange, StatusEntry
+
+
+def changes_under(
+    archive: Estate, entries: Sequence[StatusEntry], since: Time | None, until: Time | None
+) -> dict[Identity, list[PrecedingChange]]:
+    """For each entry, what was done to it and to the objects that it managed."""
+    changed = set(archive.identities(changed=True)) if entries else set()
+    subjects = {e.object.identity: sorted(_subjects(archive, e) & changed) for e in entries}
+    found = {
+        identity: list(_changes(archive, identity, since, until))
+        for identity in {identity for group in subjects.values() for identity in group}
+    }
+    return {entry: [c for i in group for c in found[i]] for entry, group in subjects.items()}
+
+
+def _subjects(archive: Estate, entry: StatusEntry) -> set[Identity]:
+    found = {entry.object.identity}
+    for time in filter(None, (transition.time for transition in entry.transitions)):
+        then = archive.at(from_datetime(time), nearest=True)
+        if version := then.get(entry.object.identity).observation:
+            found.update(standing.members(then, version)[0])
+    return found
+
+
+def _changes(
+    archive: Estate, identity: Identity, since: Time | None, until: Time | None
+) -> Iterator[PrecedingChange]:
+    told = explain(archive, identities=[identity], since=since, until=until, fixes=False)
+    undoings: list[tuple[str, Revert | Fight, FieldWrite, Mechanism]] = [
+        *(("revert", r, r.revert, r.mechanism) for r in told.reverts),
+        *(("overwrite", r, r.revert, r.mechanism) for r in told.overwrites),
+        *(("fight", f, turn, turn.mechanism) for f in told.fights for turn in f.rounds),
+    ]
+    for kind, finding, write, mechanism in undoings:
+        yield PrecedingChange(
+            kind=kind,
+            time=write.time,
+            object=finding.object,
+            field=finding.field,
+            manager=write.manager,
+            user=write.user,
+            mechanism=mechanism,
+            finding=finding.id,
+        )
+    explained = {(finding.field, write.resource_version) for _, finding, write, _ in undoings}
+    attribution = Attribution(archive, identity)
+    for step in attribution.steps:
+        version = step.after
+        if version.moment < (since or 0) or (until is not None and version.moment > until):
+            continue
+        for path in [()] if step.starts_deletion else [change.path for change in step.changes]:
+            author, field = attribution.author(step, path), format_path(path) or None
+            if author.automatic or author.by_admission:
+                continue
+            if (field, version.resource_version) not in explained:
+                yield PrecedingChange(
+                    # A write that nothing attributes may have been a sync's.
+                    kind="edit" if author.manager or author.account else "change",
+                    time=maybe_datetime(version.time),
+                    object=ObjectRef.of(version),
+                    field=field,
+                    manager=author.manager or None,
+                    user=author.writer.user,
+                )

@@ -1,0 +1,211 @@
+"""Reads the objects behind a green status, and says where they contradict it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from forensics.checks.compare import compare, is_authorable
+from forensics.checks.compare import managers as holding
+from forensics.checks.manifests import Manifest
+from forensics.checks.sight import blindness, look, observed_at
+from forensics.checks.verify.prerequisites import check_needs
+from forensics.checks.verify.requirements import needs
+from forensics.checks.verify.workloads import (
+    POD_OWNERS,
+    assess,
+    has_readiness,
+    may_have_readiness,
+    wait_lines,
+)
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import Presence
+from forensics.kube import managed
+from forensics.kube.diff import Change
+from forensics.kube.identity import CONFIG_MAP, POD, SECRET, Identity
+from forensics.kube.paths import format_path, get, overlap
+from forensics.kube.tokens import contains_token
+from forensics.kube.values import ABSENT, show
+from forensics.reconcilers import declared, standing
+from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.reading import Reading
+from forensics.reconcilers.registry import BUILT_IN as registry
+from forensics.results.document import ObjectRef
+from forensics.results.receipts import ReceiptVerdict as V
+from forensics.results.status import FalseGreen, FalseGreenKind, Health, Sync
+
+
+@dataclass(slots=True)
+class Inspection:
+    false_greens: list[FalseGreen] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+
+
+def inspect(view: Estate, entry: Observation, reading: Reading) -> Inspection:
+    inspector = _Inspector(view, entry, reading)
+    inspector.run()
+    inspector.found.not_checked = list(dict.fromkeys(inspector.found.not_checked))
+    return inspector.found
+
+
+class _Inspector:
+    def __init__(self, view: Estate, entry: Observation, reading: Reading) -> None:
+        self.view, self.entry, self.found = view, entry, Inspection()
+        self.synced, self.healthy = reading.sync is Sync.SYNCED, reading.health is Health.HEALTHY
+        self.green = " and ".join(["Synced"] * self.synced + ["Healthy"] * self.healthy)
+
+    def run(self) -> None:
+        view, entry = self.view, self.entry
+        for doubt in standing.doubts(view, entry, observed_at(view)):
+            self._report(doubt.kind, entry, doubt.summary, doubt.evidence, bool(self.green))
+        members, unlisted = standing.members(view, entry)
+        self.found.not_checked += filter(None, [unlisted])
+        running = []
+        for identity in members:
+            ruled = self.synced and standing.has_ignore_rules(view, entry, identity)
+            judged = may_have_readiness(identity.group_kind) or identity.kind == "CronJob"
+            if not (ruled or judged) or not (live := self._look(identity)):
+                continue
+            if ruled:
+                self._ignored_drift(live)
+            if judged and standing.counts_for_health(live):
+                running.append(live)
+        self._descendants([o for o in running if o.identity.group_kind in standing.PARENT_KINDS])
+        for live in running:
+            is_parent = live.identity.group_kind in standing.PARENT_KINDS
+            if not is_parent and has_readiness(Manifest(live.identity, live.object)):
+                self._workload(live)
+        self._prerequisites(running)
+
+    def _look(self, identity: Identity) -> Observation | None:
+        live, blind = look(self.view, identity)
+        if blind:
+            self.found.not_checked.append(f"{identity}: {blind}")
+        elif live is None and self.synced:
+            summary = f"{self.green}, but {identity} does not exist"
+            self._report(FalseGreenKind.UNHEALTHY_OBJECT, identity, summary, [], True)
+        return live
+
+    def _report(
+        self,
+        kind: FalseGreenKind,
+        subject: Observation | Identity,
+        summary: str,
+        evidence: list[str],
+        contradicts: bool,
+    ) -> None:
+        """What contradicts no green is still where to look."""
+        if contradicts:
+            ref = ObjectRef.of(subject)
+            found = FalseGreen(kind=kind, object=ref, summary=summary, evidence=evidence)
+            self.found.false_greens.append(found)
+        else:
+            self.found.details += [summary, *evidence[:1]]
+
+    def _over(self, problem: str, contradicts: bool) -> str:
+        return f"{self.green}, but {problem}" if contradicts else problem
+
+    def _workload(self, live: Observation) -> None:
+        identity, state = live.identity, assess(self.view, live)
+        if state.verdict in (V.PASS, V.INCONCLUSIVE):
+            return
+        stuck = any(wait.stuck for wait in state.waits)
+        contradicts = (self.synced and stuck) or (self.healthy and state.verdict is V.BLOCK)
+        contradicts |= self.healthy and bool(state.waits)
+        kind = FalseGreenKind.WAITING_PODS if state.waits else FalseGreenKind.UNHEALTHY_OBJECT
+        summary = self._over(f"{identity}: {state.summary}", contradicts)
+        self._report(kind, live, summary, wait_lines(state.waits), contradicts)
+        if identity.group_kind in POD_OWNERS and not state.waits:
+            pods = self.view.find(POD, cluster=identity.cluster, namespace=identity.namespace)
+            if pods.presence is not Presence.FOUND:
+                self.found.not_checked.append(f"Pods: {blindness(pods.presence, POD.kind)}")
+
+    def _prerequisites(self, running: list[Observation]) -> None:
+        manifests = [Manifest(live.identity, live.object) for live in running]
+        wanted = [
+            need
+            for manifest in manifests
+            if not _needs_nothing_now(manifest)
+            for need in needs(manifest)
+            # A Pod starts without a pull secret if its image needs none.
+            if need.identity.group_kind in (SECRET, CONFIG_MAP) and need.use != "imagePullSecrets"
+        ]
+        for result in check_needs(self.view, wanted, manifests):
+            if result.verdict is V.BLOCK:
+                summary = self._over(f"{result.object} {result.summary}", bool(self.green))
+                kind, subject = FalseGreenKind.MISSING_PREREQUISITE, result.object.identity
+                self._report(kind, subject, summary, result.evidence, bool(self.green))
+            elif result.verdict is V.INCONCLUSIVE:
+                self.found.not_checked.append(f"{result.object}: {result.summary}")
+
+    def _descendants(self, children: list[Observation]) -> None:
+        top = self.entry.identity
+        queue = [(child, [top]) for child in children if child.identity != top]
+        seen = {top, *(child.identity for child in children)}
+        while queue:
+            parent, chain = queue.pop(0)
+            chain = [*chain, parent.identity]
+            if parent.identity.group_kind in standing.KINDS:
+                health = standing.read(self.view, parent).health
+                if health in (Health.DEGRADED, Health.MISSING):
+                    summary = self._over(f"{parent.identity} below it is {health}", self.healthy)
+                    evidence = [" -> ".join(map(str, chain))]
+                    kind = FalseGreenKind.DEGRADED_CHILD
+                    self._report(kind, parent, summary, evidence, self.healthy)
+            for identity in standing.members(self.view, parent)[0]:
+                if identity.group_kind in standing.PARENT_KINDS and identity not in seen:
+                    seen.add(identity)
+                    below, blind = look(self.view, identity)
+                    queue += [(below, chain)] if below else []
+                    self.found.not_checked += [f"{identity}: {blind}"] if blind else []
+
+    def _ignored_drift(self, live: Observation) -> None:
+        evidence = [
+            line
+            for change, line in self._departures(live)
+            if not registry.is_bookkeeping(live.identity.group_kind, change.path)
+            and standing.ignores(self.view, self.entry, live, change)
+        ]
+        if evidence:
+            summary = f"Synced, but an ignore rule hides changes to {live.identity}"
+            self._report(FalseGreenKind.IGNORED_DRIFT, live, summary, evidence, True)
+
+    def _departures(self, live: Observation) -> Iterator[tuple[Change, str]]:
+        """Fields that differ from what was last applied or, failing that, that others hold."""
+        entries, names = managed.entries(live.object), standing.own_managers(self.entry)
+        own = [entry for entry in entries if entry.manager in names]
+        # Beside a server-side apply, last-applied is a leftover.
+        applied = None if any(e.operation == "Apply" for e in own) else declared.last_applied(live)
+        differences = compare(applied, live.object).differences if applied else []
+        for change in differences:
+            holder = " and ".join(holding(live.object, change.path))
+            text = f"{format_path(change.path)} is {_text(change.old)}, not {_text(change.new)}"
+            yield change, f"{text} as last applied" + (holder and f"; held by {holder}")
+        # A sync that respects ignore rules sends the live value, and so comes to share the field.
+        sharers = [] if standing.sends_live_values(self.entry) else own
+        for entry in entries:
+            if entry in own or entry.subresource == "status":
+                continue
+            for path in filter(is_authorable, entry.paths()):
+                value = get(live.object, path)
+                if (
+                    not isinstance(value, dict)
+                    and (applied is None or get(applied, path) is not ABSENT)
+                    and not any(overlap(path, change.path) for change in differences)
+                    and all(sharer.node(path) is None for sharer in sharers)
+                ):
+                    text = f"{format_path(path)} is {_text(value)}, set by {entry.manager}"
+                    yield Change(path, value, ABSENT), f"{text}; the source's value does not show"
+
+
+def _needs_nothing_now(manifest: Manifest) -> bool:
+    """A finished Job, or a workload scaled to nothing, is not let down by what it would need."""
+    return get(manifest.object, ("spec", "replicas")) == 0 or bool(
+        get(manifest.object, ("status", "completionTime"))
+    )
+
+
+def _text(value: object) -> str:
+    if contains_token(value):
+        return "a secret value"
+    text = show(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."

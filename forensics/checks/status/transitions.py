@@ -1,0 +1,95 @@
+"""An entry's way through the cells of the matrix, from a recording."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from forensics.evidence.observations import EventType, Observation
+from forensics.kube.identity import Identity
+from forensics.kube.times import SECOND, Time, maybe_datetime
+from forensics.reconcilers import standing
+from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.reading import Reading
+from forensics.results.status import PrecedingChange, StatusEntry, Transition, cell_name
+
+_DELETED = "deleted"
+
+
+class _Step(NamedTuple):
+    moment: Time
+    timed: bool
+    version: Observation
+    reading: Reading | None
+
+    @property
+    def cell(self) -> str:
+        return cell_name(self.reading.sync, self.reading.health) if self.reading else _DELETED
+
+
+def add_history(view: Estate, entry: StatusEntry, since: Time | None, end: Time | None) -> None:
+    identity = entry.object.identity
+    steps: list[_Step] = []
+    for step in _steps(view, identity, end):
+        if not steps or step.cell != steps[-1].cell:
+            steps.append(step)
+    gaps = _merged([(gap.start, gap.end) for gap in view.gaps() if gap.hides(identity)])
+    spent: Counter[str] = Counter()
+    unobserved = 0
+    for step, following in zip(steps, [*steps[1:], None], strict=False):
+        until = following.moment if following else end
+        if since is not None and following and following.moment <= since:
+            continue
+        start, watched = max(step.moment, since or 0), None
+        if step.timed and until is not None and (following is None or following.timed):
+            hidden = sum(max(0, min(until, b) - max(start, a)) for a, b in gaps)
+            watched = max(0, until - start - hidden)
+            spent[step.cell] += watched
+            unobserved += hidden
+        entry.transitions.append(
+            Transition(
+                time=maybe_datetime(step.moment if step.timed else None),
+                cell=step.cell,
+                sync=step.reading.sync if step.reading else None,
+                health=step.reading.health if step.reading else None,
+                resource_version=step.version.resource_version or None,
+                seconds=None if watched is None else watched / SECOND,
+                after_gap=any(a < step.moment <= b + SECOND for a, b in gaps),
+            )
+        )
+    entry.seconds_in_cell = {cell: span / SECOND for cell, span in spent.most_common()}
+    entry.seconds_unobserved = unobserved / SECOND
+
+
+def attach(entry: StatusEntry, changes: Sequence[PrecedingChange]) -> None:
+    """Puts each change before the first transition that followed it."""
+    timed = [(t.time, t) for t in entry.transitions if t.time]
+    times = [time for time, _ in timed]
+    for time, change in sorted(((c.time, c) for c in changes if c.time), key=lambda pair: pair[0]):
+        if (index := bisect_left(times, time)) < len(timed):
+            timed[index][1].preceded_by.append(change)
+
+
+def _steps(view: Estate, identity: Identity, end: Time | None) -> Iterator[_Step]:
+    """A reading for each version of the entry, and of the source that it is compared with."""
+    versions = [v for v in view.history(identity) if end is None or v.moment <= end]
+    sources = {source for version in versions if (source := standing.also_read(version))}
+    others = [v for s in sources for v in view.history(s) if end is None or v.moment <= end]
+    current = None
+    for version in sorted((*versions, *others), key=lambda v: v.moment):
+        if version.identity == identity:
+            current = version
+        if current and current.type is not EventType.LEFT:
+            then = view.at(version.moment, nearest=True)
+            reading = None if current.gone else standing.read(then, current)
+            yield _Step(version.moment, version.time is not None, current, reading)
+
+
+def _merged(spans: list[tuple[Time, Time]]) -> list[tuple[Time, Time]]:
+    merged: list[tuple[Time, Time]] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged

@@ -1,0 +1,1 @@
+"""Does the cluster match these manifests?"""

@@ -1,0 +1,261 @@
+"""`workloads-converged`: the current generation is observed, rolled out and ready."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from forensics.checks.compare import BUILT_IN
+from forensics.checks.manifests import CRD, Manifest
+from forensics.checks.sight import deleting, look, observed_at, ref
+from forensics.checks.verify.pods import Wait, current_pods, waits
+from forensics.checks.verify.requirements import generated_secrets
+from forensics.checks.verify.result import Lane, matchable
+from forensics.evidence.observations import Observation
+from forensics.kube.conditions import behind, condition
+from forensics.kube.identity import POD, GroupKind
+from forensics.kube.values import Object, dig, mapping, mappings, string
+from forensics.reconcilers import standing
+from forensics.reconcilers.estate import Estate
+from forensics.results.receipts import CheckResult, Omission
+from forensics.results.receipts import ReceiptVerdict as V
+from forensics.results.status import Health
+
+_WAITS_SHOWN = 5
+
+
+class State(NamedTuple):
+    verdict: V
+    summary: str
+    fields: tuple[str, ...] = ("status.conditions",)
+    waits: tuple[Wait, ...] = ()
+
+
+def workloads_converged(view: Estate, manifests: Sequence[Manifest]) -> Lane:
+    lane = Lane(
+        noun="workload",
+        does_not_cover="whether the running spec is the one in the manifests, or whether the "
+        "service answers its users",
+    )
+    for manifest, (live, blind) in matchable(view, manifests, lane, only=has_readiness):
+        subject = ref(manifest.identity, live)
+        if live is None:
+            state = State(V.INCONCLUSIVE if blind else V.BLOCK, blind or "does not exist", ())
+        elif _never_has_status(view, live):
+            lane.left_out.append(Omission(object=subject, reason="its kind has no status"))
+            continue
+        else:
+            state = assess(view, live)
+        lane.results.append(
+            CheckResult(
+                object=subject,
+                verdict=state.verdict,
+                summary=state.summary,
+                resource_version=live.resource_version if live else None,
+                evidence=wait_lines(state.waits),
+                fields_compared=list(state.fields),
+            )
+        )
+    return lane
+
+
+def may_have_readiness(kind: GroupKind) -> bool:
+    return kind in _JUDGES or kind.group not in _BUILT_IN_GROUPS
+
+
+def has_readiness(manifest: Manifest) -> bool:
+    if manifest.identity.group_kind == _SERVICE:
+        return string(manifest.object, "spec", "type") == "LoadBalancer"
+    return may_have_readiness(manifest.identity.group_kind)
+
+
+def assess(view: Estate, live: Observation) -> State:
+    kind = live.identity.group_kind
+    if deleting(live):
+        return State(V.BLOCK, "is being deleted", ("metadata.deletionTimestamp",))
+    if kind not in _JUDGES:
+        return _custom(view, live)
+    state = _JUDGES[kind](live.object)
+    if kind not in POD_OWNERS or behind(live.object):
+        return state
+    waiting = [wait for pod in current_pods(view, live) for wait in waits(view, pod)]
+    waiting.sort(key=lambda wait: not wait.stuck)
+    if waiting and waiting[0].stuck and state.verdict is not V.BLOCK:
+        state = state._replace(verdict=V.BLOCK, summary=f"a Pod is stuck in {waiting[0].reason}")
+    return state if state.verdict is V.PASS else state._replace(waits=tuple(waiting))
+
+
+def wait_lines(waiting: Sequence[Wait]) -> list[str]:
+    lines = list(dict.fromkeys(map(str, waiting)))
+    more = len(lines) - _WAITS_SHOWN
+    return lines[:_WAITS_SHOWN] + [f"and {more} more"] * (more > 0)
+
+
+def _count(obj: Object, *names: str, default: int = 0) -> int:
+    value = dig(obj, *names)
+    return value if type(value) is int else default
+
+
+def _rollout(obj: Object, wanted: int, **needed: int) -> State:
+    """Each of `needed` is a counter in the status, with the least that it must have reached."""
+    fields = tuple(f"status.{name}" for name in ("observedGeneration", *needed))
+    if dig(obj, "status", "observedGeneration") is None:
+        if "status" not in obj:
+            return State(V.INCONCLUSIVE, "the evidence holds no status for it", ())
+        return State(V.WATCH, "its controller has not observed it yet", fields)
+    if late := behind(obj):
+        return State(V.WATCH, late, fields)
+    if (failure := condition(obj, "ReplicaFailure")).true:
+        return State(V.BLOCK, f"cannot create Pods: {failure.why}")
+    for name, least in needed.items():
+        if (reached := _count(obj, "status", name)) < least:
+            word = next(w for w in ("updated", "ready", "available") if w in name.lower())
+            return State(V.WATCH, f"{reached} of {least} Pods are {word}", fields)
+    if (surplus := _count(obj, "status", "replicas") - wanted) > 0:
+        return State(V.WATCH, f"old Pods still to stop: {surplus}", (*fields, "status.replicas"))
+    return State(
+        V.PASS, f"{wanted} of {wanted} Pods are ready" if wanted else "wants no Pods", fields
+    )
+
+
+def _deployment(obj: Object) -> State:
+    wanted, progress = _count(obj, "spec", "replicas", default=1), condition(obj, "Progressing")
+    state = _rollout(obj, wanted, updatedReplicas=wanted, availableReplicas=wanted)
+    if state.verdict is not V.WATCH or behind(obj):
+        return state
+    if dig(obj, "spec", "paused") is True:
+        return state._replace(summary=f"the rollout is paused: {state.summary}")
+    if progress.reason == "ProgressDeadlineExceeded":
+        summary = f"{state.summary}, past the deadline (ProgressDeadlineExceeded)"
+        return State(V.BLOCK, summary, (*state.fields, "status.conditions"))
+    return state
+
+
+def _stateful_set(obj: Object) -> State:
+    wanted = _count(obj, "spec", "replicas", default=1)
+    held_back = _count(obj, "spec", "updateStrategy", "rollingUpdate", "partition")
+    return _rollout(obj, wanted, updatedReplicas=wanted - held_back, readyReplicas=wanted)
+
+
+def _daemon_set(obj: Object) -> State:
+    wanted = _count(obj, "status", "desiredNumberScheduled")
+    return _rollout(obj, wanted, updatedNumberScheduled=wanted, numberAvailable=wanted)
+
+
+def _replica_set(obj: Object) -> State:
+    wanted = _count(obj, "spec", "replicas", default=1)
+    return _rollout(obj, wanted, availableReplicas=wanted)
+
+
+def _job(obj: Object) -> State:
+    if (failed := condition(obj, "Failed")).true:
+        return State(V.BLOCK, f"failed: {failed.why}")
+    if condition(obj, "Complete").true:
+        return State(V.PASS, "completed")
+    return State(V.WATCH, "is suspended" if dig(obj, "spec", "suspend") else "has not completed")
+
+
+def _pod(obj: Object) -> State:
+    phase, fields = string(obj, "status", "phase"), ("status.phase", "status.conditions")
+    if phase == "Succeeded" or (phase == "Running" and condition(obj, "Ready").true):
+        return State(V.PASS, "is ready" if phase == "Running" else "completed", fields)
+    if phase in ("Pending", "Running"):
+        return State(V.WATCH, f"is {phase} and not ready", fields)
+    verdict = V.BLOCK if phase == "Failed" else V.INCONCLUSIVE
+    return State(verdict, f"its phase is {phase or 'not reported'}", fields)
+
+
+def _claim(obj: Object) -> State:
+    phase = string(obj, "status", "phase")
+    verdict = {"Bound": V.PASS, "Pending": V.WATCH, "Lost": V.BLOCK}.get(phase, V.INCONCLUSIVE)
+    note = ": no volume is bound yet" if verdict is V.WATCH else ""
+    return State(verdict, f"its phase is {phase or 'not reported'}{note}", ("status.phase",))
+
+
+def _address(obj: Object) -> State:
+    fields = ("status.loadBalancer.ingress",)
+    for entry in mappings(obj, "status", "loadBalancer", "ingress"):
+        if address := string(entry, "ip") or string(entry, "hostname"):
+            return State(V.PASS, f"has the address {address}", fields)
+    return State(V.WATCH, "its load balancer has no address yet", fields)
+
+
+def _by_condition(type: str) -> Callable[[Object], State]:
+    def judge(obj: Object) -> State:
+        found = condition(obj, type)
+        if not found.status:
+            return State(V.INCONCLUSIVE, f"has no {type} condition to judge it by")
+        if late := behind(obj, found.generation):
+            return State(V.WATCH, late)
+        if (stalled := condition(obj, "Stalled")).true:
+            return State(V.BLOCK, str(stalled))
+        if found.true:
+            return State(V.PASS, f"{type} is True")
+        working = any(condition(obj, t).true for t in ("Reconciling", "Issuing"))
+        working |= found.reason in (
+            "Progressing",
+            "Pending",
+            "Creating",
+            "InProgress",
+            "Installing",
+        )
+        return State(V.BLOCK if found.false and not working else V.WATCH, str(found))
+
+    return judge
+
+
+def _custom(view: Estate, live: Observation) -> State:
+    if live.identity.group_kind in standing.KINDS:
+        reading = standing.read(view, live)
+        summary = f"reports {reading.sync} and {reading.health}"
+        if doubts := standing.doubts(view, live, observed_at(view)):
+            return State(V.INCONCLUSIVE, f"{summary}, but {doubts[0].summary}", ("status",))
+        return State(_BY_HEALTH.get(reading.health, V.WATCH), summary, ("status",))
+    state = _by_condition("Ready")(live.object)
+    for secret in generated_secrets(Manifest(live.identity, live.object)):
+        seen, blind = look(view, secret)
+        if state.verdict is V.PASS and not (seen and mapping(seen.object, "data")):
+            problem = f"cannot be seen: {blind}" if blind else "has not appeared"
+            verdict = V.INCONCLUSIVE if blind else V.BLOCK
+            state = State(verdict, f"Ready is True, but its {secret} {problem}")
+    return state
+
+
+def _never_has_status(view: Estate, live: Observation) -> bool:
+    """Configuration such as a ServiceMonitor, whose definition gives it no status at all."""
+    kind = live.identity.group_kind
+    if kind in _JUDGES or live.object.get("status"):
+        return False
+    name = f"{view.kinds.info(kind).plural}.{kind.group}"
+    crd = view.get(live.identity.sibling(CRD, name, "")).observation
+    return crd is not None and all(
+        "status" not in mapping(version, "subresources")
+        and (schema := mapping(version, "schema", "openAPIV3Schema"))
+        and "status" not in mapping(schema, "properties")
+        and not schema.get("x-kubernetes-preserve-unknown-fields")
+        for version in mappings(crd.object, "spec", "versions")
+    )
+
+
+_SERVICE = GroupKind("", "Service")
+_BUILT_IN_GROUPS = {info.kind.group for info in BUILT_IN} | {"flowcontrol.apiserver.k8s.io"}
+_BY_HEALTH = {
+    Health.HEALTHY: V.PASS,
+    Health.DEGRADED: V.BLOCK,
+    Health.MISSING: V.BLOCK,
+    Health.UNKNOWN: V.INCONCLUSIVE,
+}
+POD_OWNERS: dict[GroupKind, Callable[[Object], State]] = {
+    GroupKind("apps", "Deployment"): _deployment,
+    GroupKind("apps", "StatefulSet"): _stateful_set,
+    GroupKind("apps", "DaemonSet"): _daemon_set,
+    GroupKind("apps", "ReplicaSet"): _replica_set,
+    GroupKind("", "ReplicationController"): _replica_set,
+    GroupKind("batch", "Job"): _job,
+    POD: _pod,
+}
+_JUDGES = POD_OWNERS | {
+    GroupKind("", "PersistentVolumeClaim"): _claim,
+    _SERVICE: _address,
+    GroupKind("networking.k8s.io", "Ingress"): _address,
+    CRD: _by_condition("Established"),
+    GroupKind("apiregistration.k8s.io", "APIService"): _by_condition("Available"),
+}

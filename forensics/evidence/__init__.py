@@ -1,0 +1,1 @@
+"""Observations, their order, and the one view through which they are read."""

@@ -1,0 +1,20 @@
+"""The spans of time that the rules rest on. Each has one meaning."""
+
+from forensics.kube.times import MILLISECOND, SECOND
+
+#: How far one kind's stream may run behind another's. Each kind has its own watch, so a cause may
+#: be seen this long after its effect.
+STREAM_SKEW = 2 * SECOND
+#: A write this soon after an edit, or after a change to its reconciler, is a reaction to it. A
+#: controller that is woken by a watch takes tens of milliseconds; a person takes longer than this.
+REACTION = 2 * SECOND
+#: The same for a controller that no object stands for, whose work queue may be rate-limited.
+QUEUED_REACTION = 10 * SECOND
+#: A controller that re-creates an object, or answers a request, does it within this.
+FOLLOW_UP = 5 * SECOND
+#: A reconciler may back off for this long, and its write still be taken for an answer in a lead.
+BACK_OFF = 60 * SECOND
+#: The API server ends a request after this.
+LONGEST_REQUEST = 60 * SECOND
+#: How much the delay between a request's end and the recorder's sight of it varies.
+JITTER = 50 * MILLISECOND

@@ -1,0 +1,128 @@
+"""One view of the evidence, whether a recording or the live API stands behind it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Protocol
+
+from forensics.evidence.observations import AuditWrite, Cluster, Coverage, Gap, Observation
+from forensics.evidence.secrets import SecretTokens
+from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.kinds import Kinds
+from forensics.kube.times import Time
+
+
+class Presence(StrEnum):
+    FOUND = "found"
+    ABSENT = "absent"
+    FORBIDDEN = "forbidden"
+    NOT_RECORDED = "not recorded"
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    presence: Presence
+    observation: Observation | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """What was found. Unless `presence` is FOUND, there may be more that could not be seen."""
+
+    presence: Presence
+    observations: list[Observation] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[Observation]:
+        return iter(self.observations)
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    """How much evidence there is."""
+
+    start: Time | None
+    end: Time | None
+    observations: int
+    #: Observations by source, and objects by kind.
+    sources: dict[str, int]
+    kinds: dict[GroupKind, int]
+    audit_writes: int = 0
+    untimed: int = 0
+    without_managed_fields: int = 0
+
+
+class View(Protocol):
+    """The objects at one moment. Secret values are already tokens."""
+
+    @property
+    def live(self) -> bool: ...
+
+    @property
+    def moment(self) -> Time | None:
+        """The moment shown: now if live, and None for evidence that has no times."""
+
+    @property
+    def default_namespace(self) -> str | None:
+        """The current context's namespace; None for a recording."""
+
+    @property
+    def secrets(self) -> SecretTokens:
+        """Scrubs other input. Its tokens compare with the view's only if made in the same call."""
+
+    @property
+    def kinds(self) -> Kinds: ...
+
+    def clusters(self) -> Sequence[Cluster]: ...
+
+    def at(self, moment: Time | None, *, nearest: bool = False) -> "View":
+        """The same evidence at another moment (None is its end); a live view stays as it is.
+
+        With `nearest`, an object that existed by then but was first seen later is found as well.
+        """
+
+    def get(self, identity: Identity) -> Lookup: ...
+
+    def find(
+        self,
+        kind: GroupKind,
+        *,
+        cluster: str | None = None,
+        namespace: str | None = None,
+        name: str | None = None,
+    ) -> Listing:
+        """The objects of a kind, in a stable order. None does not narrow."""
+
+    def referrers(self, identity: Identity, kind: GroupKind, *, anywhere: bool = False) -> Listing:
+        """Objects of `kind` that name this one (see `references`): its children, its Events.
+
+        They are sought beside it or, with `anywhere`, in every cluster and namespace.
+        """
+
+    def history(self, identity: Identity) -> Sequence[Observation]:
+        """Every version of every incarnation, oldest first, whatever the view's moment."""
+
+    def writes(self, identity: Identity) -> Sequence[AuditWrite]:
+        """The audit log's requests on an object, in order of completion."""
+
+    def clock_offset(self, cluster: str) -> int | None:
+        """Roughly how far the recorder's clock ran ahead of the API server's, if that shows."""
+
+    def coverage(self) -> Sequence[Coverage]:
+        """What was followed; for a live view, what it has asked for so far."""
+
+    def gaps(self) -> Sequence[Gap]: ...
+
+    def census(self) -> Census: ...
+
+    def identities(
+        self,
+        *,
+        kind: GroupKind | None = None,
+        namespace: str | None = None,
+        name: str | None = None,
+        changed: bool = False,
+    ) -> Iterator[Identity]:
+        """Every object ever seen; with `changed`, those that changed outside status or went."""
+
+    def audited(self) -> Iterator[Identity]:
+        """Every object in the audit log. A kind that nothing names is given as its resource."""

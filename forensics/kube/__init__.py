@@ -1,0 +1,1 @@
+"""Kubernetes' own notions: identity, field paths, diffs, managedFields and field tables."""

@@ -1,0 +1,44 @@
+"""Status conditions, by Kubernetes' conventions."""
+
+from typing import Any, NamedTuple
+
+from forensics.kube.values import Object, dig, mappings, string
+
+
+class Condition(NamedTuple):
+    type: str
+    #: "" if the object has no such condition.
+    status: str
+    reason: str
+    message: str
+    generation: Any
+
+    @property
+    def true(self) -> bool:
+        return self.status == "True"
+
+    @property
+    def false(self) -> bool:
+        return self.status == "False"
+
+    @property
+    def why(self) -> str:
+        return ": ".join(filter(None, (self.reason, self.message)))
+
+    def __str__(self) -> str:
+        return f"{self.type} is {self.status}" + (f" ({self.why})" if self.why else "")
+
+
+def condition(obj: Object, type: str) -> Condition:
+    found = next((c for c in mappings(obj, "status", "conditions") if c.get("type") == type), {})
+    words = (string(found, name) for name in ("status", "reason", "message"))
+    return Condition._make((type, *words, found.get("observedGeneration")))
+
+
+def behind(obj: Object, observed: Any = None) -> str | None:
+    """Says so if the status, or a condition's `observed` generation, is about an older spec."""
+    generation = dig(obj, "metadata", "generation")
+    for seen in (dig(obj, "status", "observedGeneration"), observed):
+        if isinstance(seen, int) and isinstance(generation, int) and seen < generation:
+            return f"generation {generation} is not observed yet (the status is for {seen})"
+    return None

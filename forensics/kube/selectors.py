@@ -1,0 +1,61 @@
+"""What kubectl's `-l` and `-n` take."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from forensics.errors import UsageError
+
+_NAME = r"[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?"
+_KEY = rf"(?:[a-z0-9](?:[a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_NAME}"
+_VALUE = rf"\s*(?:{_NAME}\s*)?"
+_REQUIREMENT = re.compile(
+    rf"!\s*(?P<absent>{_KEY})|(?P<key>{_KEY})(?:\s*(?P<sign>==?|!=)(?P<value>{_VALUE})"
+    rf"|\s+(?P<word>in|notin)\s*\((?P<values>{_VALUE}(?:,{_VALUE})*)\))?",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Requirement:
+    key: str
+    #: None asks only whether the label is there.
+    values: frozenset[str] | None
+    negated: bool
+
+
+class LabelSelector:
+    """An empty selector matches everything."""
+
+    def __init__(self, text: str) -> None:
+        terms = re.split(r",(?![^(]*\))", text) if text.strip() else []
+        self._requirements = [_requirement(term.strip(), text) for term in terms]
+
+    def matches(self, labels: Mapping[str, object]) -> bool:
+        return all(
+            (r.key in labels and (r.values is None or str(labels[r.key]) in r.values)) != r.negated
+            for r in self._requirements
+        )
+
+
+def checked_namespace(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name):
+        raise UsageError(
+            f"{name!r} is not a namespace's name, which has only lower-case letters, digits and "
+            "dashes."
+        )
+    return name
+
+
+def _requirement(term: str, selector: str) -> _Requirement:
+    match = _REQUIREMENT.fullmatch(term)
+    if not match:
+        raise UsageError(
+            f"{selector!r} is not a label selector. Write one such as app=web, "
+            "'tier in (web,api)' or '!canary'."
+        )
+    if match["absent"]:
+        return _Requirement(match["absent"], None, negated=True)
+    listed = match["value"] if match["sign"] else match["values"]
+    values = None if listed is None else frozenset(value.strip() for value in listed.split(","))
+    return _Requirement(match["key"], values, match["sign"] == "!=" or match["word"] == "notin")

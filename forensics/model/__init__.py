@@ -1,1 +1,0 @@
-"""Plain values that every layer shares: identities, paths, diffs, evidence and findings."""

@@ -1,0 +1,174 @@
+"""HorizontalPodAutoscalers, which write one field of their target."""
+
+from collections.abc import Iterator
+
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import Presence, View
+from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.paths import Path
+from forensics.kube.values import ABSENT, dig, mapping, mappings, string
+from forensics.reconcilers import events, managers
+from forensics.reconcilers.base import (
+    Activity,
+    Brake,
+    Claim,
+    Edit,
+    Link,
+    Profile,
+    Reconciler,
+    Relation,
+    Remedy,
+    Stance,
+    Trace,
+    Watch,
+    Write,
+)
+from forensics.results.causes import Declaration, Mechanism
+from forensics.results.governance import Verdict
+
+AUTOSCALER = GroupKind("autoscaling", "HorizontalPodAutoscaler")
+_REPLICAS = ("spec", "replicas")
+_ACCOUNT = "system:serviceaccount:kube-system:horizontal-pod-autoscaler"
+_RESCALED = "SuccessfulRescale"
+
+
+class Autoscaler(Reconciler):
+    name = "autoscaler"
+    profile = Profile(watches=(Watch(AUTOSCALER),), scope=_REPLICAS)
+
+    def links(self, view: View, child: Observation) -> Iterator[Link]:
+        if dig(child.object, *_REPLICAS) is None:
+            return
+        for scaler in view.referrers(child.identity, AUTOSCALER):
+            if child.identity in self.members(view, scaler):
+                evidence = f"its scaleTargetRef names {child.identity}"
+                yield Link(
+                    self,
+                    Relation.AUTOSCALER,
+                    scaler.identity,
+                    scaler.uid,
+                    scaler,
+                    Presence.FOUND,
+                    evidence,
+                )
+
+    def members(self, view: View, parent: Observation) -> Iterator[Identity]:
+        if parent.identity.group_kind == AUTOSCALER:
+            ref = mapping(parent.object, "spec", "scaleTargetRef")
+            kind = GroupKind.of(ref)
+            if kind.group == "extensions" or "apiVersion" not in ref:
+                kind = kind._replace(group="apps")
+            yield parent.identity.sibling(kind, string(ref, "name"))
+
+    def claim(self, view: View, link: Link, write: Write) -> Claim | None:
+        if write.manager not in managers.CONTROLLER_MANAGERS:
+            return None
+        if write.audit and write.subresource != "scale":
+            return None
+        evidence = [f"{link.parent} targets this object, and keeps it at {_range(link)}"]
+        size = f"New size: {write.value};"
+        rescaled = events.near(view, link.parent, write.after.moment, _RESCALED)
+        event = next((e for e in rescaled if events.message(e).startswith(size)), None)
+        if event:
+            evidence.append(f"its Event says: {events.message(event)}")
+        by_account = write.audit is not None and write.audit.user == _ACCOUNT
+        if not (event or by_account or write.subresource == "scale"):
+            return None
+        sole = sum(1 for _ in self.links(view, write.after)) == 1
+        tied = event is not None or (by_account and sole)
+        return Claim(link, Mechanism.AUTOSCALER, write.manager, tuple(evidence), tied)
+
+    def traces(self, view: View, link: Link, child: Observation) -> Iterator[Trace]:
+        return events.traces(view, link.parent, _RESCALED)
+
+    def declaration(
+        self, view: View, link: Link, child: Observation, path: Path
+    ) -> Declaration | None:
+        description = f"the metrics and bounds of {link.parent}: {_range(link)}"
+        return Declaration(source="spec", description=description)
+
+    def activity(self, view: View, link: Link, child: Observation) -> Activity:
+        if dig(child.object, *_REPLICAS) == 0 and _bounds(link.observation)[0]:
+            return Activity(False, "stopped while replicas is 0", "nothing")
+        if _has_metrics(link) is False:
+            return Activity(True, "has no metrics", f"spec.replicas outside {_range(link)}")
+        return Activity(True, f"keeps {_range(link)}", "spec.replicas")
+
+    def stance(self, view: View, link: Link, edit: Edit) -> Stance:
+        low, high = _bounds(link.observation)
+        wanted = 1 if edit.value is ABSENT else edit.value
+        if not isinstance(wanted, int):
+            return Stance(Verdict.UNKNOWN, "the API server takes only a whole number of replicas")
+        if wanted == 0 and low:
+            warning = f"{link.parent} stays off until someone scales up again."
+            return Stance(Verdict.HOLDS, "an autoscaler stops at 0 replicas", warnings=(warning,))
+        if not low <= wanted <= high:
+            reason = f"{link.parent} allows only {_range(link)}"
+            return Stance(Verdict.REVERTED, reason, "within about 15 s")
+        if low == high:
+            return Stance(Verdict.HOLDS, f"{link.parent} is pinned to {low}")
+        metrics = _has_metrics(link)
+        if metrics is None:
+            return Stance(Verdict.UNKNOWN, f"{link.parent} has not yet reported on its metrics")
+        desired = (
+            dig(link.observation.object, "status", "desiredReplicas") if link.observation else 0
+        )
+        if not metrics or wanted == desired:
+            why = (
+                "wants that many now" if metrics else "has no metrics, and only enforces its bounds"
+            )
+            warning = f"{link.parent} will move it when its metrics call for that."
+            return Stance(Verdict.HOLDS, f"{link.parent} {why}", warnings=(warning,))
+        when = "within about 15 s upwards, or after its 5-minute stabilization window downwards"
+        return Stance(Verdict.REVERTED, f"{link.parent} sets replicas from its metrics", when)
+
+    def pauses(self, view: View, link: Link, edit: Edit) -> Iterator[Remedy]:
+        if link.observation and isinstance(edit.value, int) and edit.value > 0:
+            yield Remedy(
+                f"Pin {link.parent} to {edit.value}",
+                tuple(
+                    Edit(link.observation, ("spec", bound), edit.value)
+                    for bound in ("minReplicas", "maxReplicas")
+                ),
+                (f"{edit.target.identity} no longer scales with its load.",),
+                (edit.target.identity,),
+            )
+
+    def lasting(self, view: View, link: Link, edit: Edit) -> Remedy | None:
+        if link.observation is None or not isinstance(edit.value, int) or edit.value < 1:
+            return None
+        low, high = _bounds(link.observation)
+        bounds = {"minReplicas": edit.value, "maxReplicas": max(high, edit.value)}
+        return Remedy(
+            f"Make {edit.value} the minimum of {link.parent}",
+            tuple(
+                Edit(link.observation, ("spec", name), value)
+                for (name, value), old in zip(bounds.items(), (low, high), strict=True)
+                if value != old
+            ),
+            ("The autoscaler still adds replicas above that when its metrics call for them.",),
+            (edit.target.identity,),
+        )
+
+    def brakes(self, view: View, parent: Observation) -> Iterator[Brake]:
+        if parent.identity.group_kind == AUTOSCALER and len(set(_bounds(parent))) == 1:
+            yield Brake(parent, f"pinned to {_bounds(parent)[0]} replicas")
+
+
+def _bounds(scaler: Observation | None) -> tuple[int, int]:
+    spec = mapping(scaler.object, "spec") if scaler else {}
+    low, high = spec.get("minReplicas"), spec.get("maxReplicas")
+    low = low if isinstance(low, int) else 1
+    return low, high if isinstance(high, int) else low
+
+
+def _range(link: Link) -> str:
+    return "{} to {} replicas".format(*_bounds(link.observation))
+
+
+def _has_metrics(link: Link) -> bool | None:
+    status = link.observation.object if link.observation else {}
+    for condition in mappings(status, "status", "conditions"):
+        if condition.get("type") == "ScalingActive":
+            return condition.get("status") == "True"
+    return None

@@ -1,0 +1,1 @@
+"""The running recorder: storing, alerts and metrics."""

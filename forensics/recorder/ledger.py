@@ -1,0 +1,101 @@
+"""Stores each version once, though lists repeat versions and watches may overlap."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from cachetools import LRUCache
+
+from forensics.evidence.observations import EventType, Observation, Source
+from forensics.kube.identity import SECRET, GroupKind, Identity
+from forensics.recording import resume
+from forensics.recording.tables import Tables
+from forensics.recording.writer import RecordingWriter
+from forensics.sources.cluster.stream import Departure
+from forensics.sources.cluster.subscription import Subscription
+
+
+@dataclass(slots=True)
+class _Held:
+    uid: str
+    resource_version: str
+    #: The watch that delivered it; None for an earlier run's.
+    via: Subscription | None
+
+
+class Ledger:
+    def __init__(self, writer: RecordingWriter, origin: str) -> None:
+        self._writer, self._origin = writer, origin
+        self._held: defaultdict[tuple[str, GroupKind], dict[Identity, _Held]] = defaultdict(dict)
+        self._ended: LRUCache[Identity, _Held] = LRUCache(2_000)
+        self.stored = 0
+
+    @property
+    def objects(self) -> int:
+        return sum(map(len, self._held.values()))
+
+    def load(self, cluster: str) -> None:
+        for identity, uid, version in resume.standing(self._writer.db, cluster):
+            # Each run has its own key for a Secret's tokens, so it needs its own first version.
+            known = "" if identity.group_kind == SECRET else version
+            self._shelf(identity)[identity] = _Held(uid, known, None)
+
+    def present(self, cluster: str, subscription: Subscription) -> dict[Identity, str]:
+        shelf = self._held[cluster, subscription.kind]
+        spanned = {i: held.uid for i, held in shelf.items() if subscription.spans(i)}
+        if not (subscription.query and spanned):
+            return spanned
+        tables = Tables(self._writer.db)
+        return {
+            identity: uid
+            for identity, uid in spanned.items()
+            if (last := resume.last_version(tables, identity, uid))
+            and subscription.selects(last.object)
+        }
+
+    def holds(self, identity: Identity) -> bool:
+        return identity in self._shelf(identity)
+
+    def last_version(self, identity: Identity, tables: Tables) -> Observation | None:
+        held = self._shelf(identity).get(identity)
+        return resume.last_version(tables, identity, held.uid) if held else None
+
+    def farewell(self, departure: Departure, tables: Tables) -> Observation | None:
+        """The object's last version, as the sighting of its absence."""
+        last = self.last_version(departure.identity, tables)
+        if last is None or last.uid != departure.uid:
+            return None
+        when = departure.time
+        seen = replace(last, type=departure.type, time=when, moment=when, body=last.object)
+        return replace(seen, source=Source.LIST, origin=self._origin)
+
+    def store(self, seen: Observation, via: Subscription | None) -> bool:
+        """False if the recording has this version, or a later one from another watch."""
+        identity, shelf = seen.identity, self._shelf(seen.identity)
+        held = shelf.get(identity) or self._ended.get(identity)
+        if held and held.uid == seen.uid and self._is_stale(seen, via, held, identity in shelf):
+            return False
+        added = self._writer.add(seen)
+        self.stored += added
+        entry = _Held(seen.uid, seen.resource_version, via)
+        if seen.gone:
+            self._ended[identity] = entry
+        if not (seen.gone or seen.type is EventType.LEFT):
+            shelf[identity] = entry
+        elif held and held.uid == seen.uid:
+            shelf.pop(identity, None)
+        return added
+
+    def _is_stale(
+        self, seen: Observation, via: Subscription | None, held: _Held, present: bool
+    ) -> bool:
+        new, old = seen.resource_version, held.resource_version
+        if seen.source is Source.LIST and seen.type is not EventType.ADDED:
+            return False
+        if new == old and present and not seen.gone:
+            return True
+        # One watch is always in order, even where a restored cluster's versions go back.
+        overlapping = held.via is not None and held.via != via
+        return overlapping and new.isdecimal() and old.isdecimal() and int(new) <= int(old)
+
+    def _shelf(self, identity: Identity) -> dict[Identity, _Held]:
+        return self._held[identity.cluster, identity.group_kind]

@@ -1,0 +1,114 @@
+"""Keeps count of a run, and says when the recording starts or stops lacking something."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from cachetools import LRUCache
+
+from forensics.evidence.observations import Access, Coverage, Gap
+from forensics.kube.times import SECOND, Time, now, to_datetime
+from forensics.recorder.alerts import Alerts
+from forensics.recorder.ledger import Ledger
+from forensics.recorder.listener import RecordListener
+from forensics.results.recorder import RecorderStatus
+from forensics.sources.cluster.follower import Follower
+from forensics.sources.cluster.stream import Stream
+
+
+class Progress:
+    def __init__(
+        self, path: Path, started: Time, ledger: Ledger, alerts: Alerts, listener: RecordListener
+    ) -> None:
+        self._path, self._started = path, started
+        self._ledger, self._alerts, self._listener = ledger, alerts, listener
+        self._gaps = 0
+        self._announced = False
+        self._known_gaps: LRUCache[tuple[object, ...], bool] = LRUCache(10_000)
+        self._untold: dict[tuple[str, str], set[str]] = {}
+        self._holes: list[Coverage] = []
+        #: For other threads to read, with the time at which it was made.
+        self.latest: tuple[RecorderStatus, Time] | None = None
+        self.listening: str | None = None
+
+    def announce(self, status: RecorderStatus) -> None:
+        self._listener.ready(status)
+        self._announced = True
+
+    def note(self, entries: Iterable[Coverage | Gap]) -> None:
+        for gap in entries:
+            if isinstance(gap, Gap):
+                key = gap.cluster, gap.kind, gap.namespace, gap.start
+                if not self._known_gaps.get(key):
+                    self._known_gaps[key] = True
+                    self._gaps += 1
+                    kind = gap.kind.kind if gap.kind else "every kind"
+                    self._untold.setdefault((gap.cluster, gap.reason), set()).add(kind)
+
+    def update(self, followers: Sequence[Follower], *, ready: bool) -> RecorderStatus:
+        moment = now()
+        streams = [stream for follower in followers for stream in follower.streams.values()]
+        holes = [hole for follower in followers for hole in follower.holes(moment)]
+        holes = [hole for hole in holes if hole.access is not Access.NOT_SERVED]
+        heard = [s.logbook.through(moment) for s in streams if s.resumable and s.running]
+        watched = [stream.subscription for stream in streams if _is_watched(stream, moment)]
+        status = RecorderStatus(
+            recording=str(self._path),
+            started=to_datetime(self._started),
+            seconds=(moment - self._started) / SECOND,
+            ready=ready,
+            clusters=[follower.name for follower in followers],
+            kinds=len({subscription.kind for subscription in watched}),
+            namespaces=sorted({subscription.namespace for subscription in watched} - {""}),
+            objects=self._ledger.objects,
+            observations=self._ledger.stored,
+            reverts=self._alerts.reverts,
+            overwrites=self._alerts.overwrites,
+            fights=self._alerts.fights,
+            gaps=self._gaps,
+            lag_seconds=(moment - min(filter(None, heard), default=moment)) / SECOND,
+            size_bytes=sum(self._sizes()),
+            holes=_described(holes, fleet=len(followers) > 1),
+            listening=self.listening,
+        )
+        if self._announced:
+            self._tell(holes, fleet=len(followers) > 1)
+        self._holes, self.latest = holes, (status, moment)
+        return status
+
+    def _tell(self, holes: list[Coverage], *, fleet: bool) -> None:
+        before, after = ({_place(h): h for h in spans} for spans in (self._holes, holes))
+        for line in _described([h for at, h in after.items() if at not in before], fleet=fleet):
+            self._listener.notice(f"Now {line}.")
+        for line in _described([h for at, h in before.items() if at not in after], fleet=fleet):
+            self._listener.notice(f"No longer {line}.")
+        for (cluster, reason), kinds in self._untold.items():
+            where = f" of {cluster}" if fleet else ""
+            self._listener.notice(f"A gap in {', '.join(sorted(kinds))}{where}: {reason}.")
+        self._untold.clear()
+
+    def _sizes(self) -> Iterator[int]:
+        for path in (self._path, Path(f"{self._path}-wal")):
+            with suppress(OSError):
+                yield path.stat().st_size
+
+
+def _is_watched(stream: Stream, moment: Time) -> bool:
+    return stream.resumable and not stream.logbook.stated_hole(moment)
+
+
+def _place(hole: Coverage) -> tuple[object, ...]:
+    return hole.cluster, hole.kind, hole.namespace, hole.access
+
+
+def _described(holes: list[Coverage], *, fleet: bool) -> list[str]:
+    kinds: dict[str, set[str]] = {}
+    for hole in holes:
+        place = f" in namespace {hole.namespace}" if hole.namespace else ""
+        place += f" {'of' if place else 'in'} {hole.cluster}" if fleet else ""
+        if hole.access is Access.UNREACHABLE:
+            place += f" ({hole.reason})"
+        elif not hole.namespace:
+            place += " across namespaces"
+        kinds.setdefault(hole.access.value + place, set()).add(hole.kind.kind or "every kind")
+    return [f"{how}: {', '.join(sorted(names))}" for how, names in sorted(kinds.items())]

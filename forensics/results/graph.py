@@ -1,0 +1,92 @@
+"""Who owns each object, and what the findings did to it."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from forensics.evidence.view import Presence
+from forensics.results.causes import Mechanism
+from forensics.results.document import Document, ObjectRef, Scope
+from forensics.results.findings import Confidence
+
+
+class NodeType(StrEnum):
+    OBJECT = "object"
+    RELEASE = "release"
+    SOURCE = "source"
+    MANAGER = "manager"
+    WRITER = "writer"
+
+
+class EdgeKind(StrEnum):
+    CONTROLLER = "controller"
+    OWNER = "owner"
+    STALE_OWNER = "stale-owner"
+    DANGLING_OWNER = "dangling-owner"
+    TRACKING = "tracking"
+    CLAIM = "claim"
+    HELM = "helm"
+    FLUX = "flux"
+    AUTOSCALER = "autoscaler"
+    LISTED = "listed"
+    SOURCE = "source"
+    MANAGER = "manager"
+    RECREATED = "recreated"
+    EDIT = "edit"
+    REVERT = "revert"
+    OVERWRITE = "overwrite"
+    FIGHT = "fight"
+
+
+#: The edges that say what happened, not who owns what.
+FINDING_EDGES = frozenset({EdgeKind.REVERT, EdgeKind.OVERWRITE, EdgeKind.FIGHT})
+INCIDENT_EDGES = FINDING_EDGES | {EdgeKind.EDIT}
+
+
+class Node(Document):
+    """One incarnation of an object, something outside the cluster, or a fold of like siblings."""
+
+    id: str
+    type: NodeType
+    kind: str
+    name: str
+    object: ObjectRef | None = None
+    presence: Presence = Presence.FOUND
+    """At the graph's moment. An incarnation that was deleted is `absent`."""
+    conflict: bool = False
+    """More than one Application claims it."""
+    focus: bool = False
+    """The graph was asked about this object."""
+    count: int = 1
+    """More than 1 for a fold, whose `name` is its first member's."""
+    members: list[ObjectRef] = []
+
+
+class Edge(Document):
+    """Points from what governs or writes to what is governed or written."""
+
+    source: str
+    target: str
+    kind: EdgeKind
+    evidence: str
+    verified: bool = True
+    """False where the tie rests on a name or a mark that could not be checked."""
+    conflict: bool = False
+    path: str | None = None
+    revision: str | None = None
+    count: int = 1
+    """How many edges it stands for in a folded graph."""
+    fields: list[str] = []
+    findings: list[str] = []
+    """The IDs that `explain` gives."""
+    rounds: int = 0
+    mechanism: Mechanism | None = None
+    confidence: Confidence | None = None
+    """The weakest among its findings."""
+
+
+class Graph(Document):
+    moment: datetime | None = None
+    searched: str = "every object"
+    nodes: list[Node] = []
+    edges: list[Edge] = []
+    scope: Scope = Scope()

@@ -1,0 +1,44 @@
+"""What `record` reports."""
+
+from datetime import datetime
+from typing import Literal
+
+from forensics.results.document import Document
+from forensics.results.findings import Fight, Revert
+
+
+class Alert(Document):
+    """One line of `record -o jsonl`."""
+
+    type: Literal["revert", "overwrite", "fight"]
+    finding: Revert | Fight
+
+
+class RecorderStatus(Document):
+    """One run of the recorder so far."""
+
+    recording: str
+    started: datetime
+    seconds: float
+    ready: bool
+    """Every kind has been listed, or found to be out of reach."""
+    clusters: list[str]
+    kinds: int
+    """How many kinds are being watched."""
+    namespaces: list[str]
+    """Those that are watched one by one, by choice or for lack of wider rights."""
+    objects: int
+    """How many objects are present now."""
+    observations: int
+    """How many versions this run has stored."""
+    reverts: int
+    overwrites: int
+    fights: int
+    gaps: int
+    lag_seconds: float
+    """How far behind the slowest watch that is still expected to resume has fallen."""
+    size_bytes: int
+    holes: list[str]
+    """What is forbidden or out of reach now."""
+    listening: str | None = None
+    """The address that serves health and metrics."""

@@ -1,0 +1,203 @@
+"""Where private things stand in evidence: one walk, which both finds and replaces them."""
+
+import base64
+import binascii
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from enum import Enum, auto
+from typing import Any, TypeAlias
+
+import orjson
+
+from forensics.evidence.observations import (
+    AuditWrite,
+    Cluster,
+    Coverage,
+    Evidence,
+    Gap,
+    Observation,
+)
+from forensics.kube.schema import LAST_APPLIED
+from forensics.kube.tokens import token_key
+from forensics.kube.values import string
+from forensics.reconcilers.registry import BUILT_IN as registry
+
+
+class Role(Enum):
+    USER = auto()
+    #: An environment variable's or a ConfigMap's value.
+    VALUE = auto()
+    #: A URL, a host or an image.
+    LOCATION = auto()
+    #: An object's or a field manager's name, which other objects refer to.
+    NAME = auto()
+    #: Prose or configuration, which may quote a value.
+    PROSE = auto()
+    ORIGIN = auto()
+    OTHER = auto()
+
+
+Rewrite: TypeAlias = Callable[[Role, str], str]
+_Path: TypeAlias = tuple[str, ...]
+
+_FIXED = {"apiVersion", "apiGroup", "group", "kind", "uid", "resourceVersion"}
+_LOCATIONS = {"repoURL", "repo", "sourceRepos", "url", "server", "dest-server", "image", "images"}
+_LOCATIONS |= {"host", "hosts", "hostname", "externalName", "dnsNames"}
+_PROSE = {"message", "note", "annotations", "args", "command", "elements", "info", "plugin"}
+_PROSE |= {"values", "valuesObject", "parameters", "patch", "patches", "templatePatch"}
+_ACCOUNT = re.compile(r"((?:f:)?accounts\.)([^.]+)")
+_TEMPLATE = re.compile(r"\{\{[^{}\"]*\}\}")
+
+
+def rewritten(piece: Evidence, rewrite: Rewrite) -> Evidence:
+    """A copy in which every string has passed through `rewrite`."""
+
+    def other(text: str) -> str:
+        return rewrite(Role.OTHER, text)
+
+    match piece:
+        case Observation():
+            return Observation.of(
+                _Walk(rewrite).value(piece.object, ()),
+                cluster=other(piece.identity.cluster),
+                source=piece.source,
+                type=piece.type,
+                time=piece.time,
+                origin=rewrite(Role.ORIGIN, piece.origin),
+            )
+        case AuditWrite():
+            walk = _Walk(rewrite, piece.resource if not piece.group else "", piece.name)
+            return replace(
+                piece,
+                cluster=other(piece.cluster),
+                namespace=rewrite(Role.NAME, piece.namespace),
+                name=rewrite(Role.NAME, piece.name),
+                user=rewrite(Role.USER, piece.user),
+                impersonated=rewrite(Role.USER, piece.impersonated),
+                user_agent=other(piece.user_agent),
+                source_ip=other(piece.source_ip),
+                field_manager=rewrite(Role.NAME, piece.field_manager),
+                request=walk.request(piece.request),
+                partial_response=walk.value(piece.partial_response, ()),
+                mutators=[other(name) for name in piece.mutators],
+            )
+        case Cluster():
+            return Cluster(
+                other(piece.name),
+                piece.uid,
+                tuple(map(other, piece.contexts)),
+                rewrite(Role.LOCATION, piece.server),
+                tuple(
+                    rewrite(Role.LOCATION if "/" in d else Role.OTHER, d)
+                    for d in piece.destinations
+                ),
+            )
+        case Coverage() | Gap():
+            piece = replace(
+                piece,
+                cluster=other(piece.cluster),
+                namespace=rewrite(Role.NAME, piece.namespace),
+                reason=rewrite(Role.PROSE, piece.reason),
+            )
+            if isinstance(piece, Coverage):
+                return replace(piece, selector=other(piece.selector))
+    return piece
+
+
+class _Walk:
+    """A path here is the keys above a value, without the positions in lists."""
+
+    def __init__(self, rewrite: Rewrite, resource: str = "", name: str = "") -> None:
+        self._rewrite, self._resource, self._name = rewrite, resource, name
+        self._settings = registry.settings(name)
+
+    def request(self, body: Any) -> Any:
+        if not isinstance(body, list):
+            return self.value(body, ())
+        return [self._operation(operation) for operation in body]
+
+    def _operation(self, operation: Any) -> Any:
+        if not isinstance(operation, dict):
+            return self.value(operation, ())
+        steps = string(operation, "path").split("/")[1:]
+        path = tuple(
+            step.replace("~1", "/").replace("~0", "~")
+            for number, step in enumerate(steps)
+            if not (step.isdigit() or step == "-") or steps[:number] == ["data"]
+        )
+        return {k: self.value(v, path if k == "value" else (k,)) for k, v in operation.items()}
+
+    def value(self, value: Any, path: _Path) -> Any:
+        if isinstance(value, str):
+            return self._text(value, path)
+        if isinstance(value, list):
+            return [self.value(item, path) for item in value]
+        if not isinstance(value, dict):
+            return value
+        walk, kind = self, value.get("kind")
+        if kind in ("ConfigMap", "Secret"):
+            name = string(value, "metadata", "name") or self._name
+            walk, path = _Walk(self._rewrite, f"{kind.lower()}s", name), ()
+        elif kind == "User" and string(value, "name"):
+            return {**value, "name": self._rewrite(Role.USER, value["name"])}
+        return {walk._key(key): walk.value(item, (*path, key)) for key, item in value.items()}
+
+    def _key(self, key: str) -> str:
+        if key.startswith(("k:", "v:")):
+            return key[:2] + self._embedded(key[2:], ("k",))
+        if self._settings is not None and (account := _ACCOUNT.match(key)):
+            return account[1] + self._rewrite(Role.USER, account[2]) + key[account.end() :]
+        # A plain word is a field of the API, whoever shares its name.
+        if "." in key or "/" in key or "@" in key:
+            return self._rewrite(Role.OTHER, key)
+        return key
+
+    def _text(self, text: str, path: _Path) -> str:
+        last = path[-1] if path else ""
+        in_data = len(path) > 1 and path[0] in ("data", "binaryData", "stringData")
+        if not text or token_key(text):
+            return text
+        if in_data and self._resource == "configmaps":
+            if not last.startswith(self._settings or ()):
+                return self._rewrite(Role.VALUE, text)
+        elif in_data and self._resource == "secrets" and path[0] == "data":
+            return self._encoded(text, Role.LOCATION if last == "server" else Role.OTHER)
+        elif path[-2:] == ("env", "value") and not _TEMPLATE.fullmatch(text):
+            return self._rewrite(Role.VALUE, text)
+        elif last in _FIXED and _PROSE.isdisjoint(path):
+            return text
+        elif text.startswith(("{", "[")):
+            return self._embedded(text, path)
+        return self._rewrite(_role(path), text)
+
+    def _embedded(self, text: str, path: _Path) -> str:
+        """JSON inside a string, such as last-applied or a list's key in managedFields."""
+        try:
+            document = orjson.loads(text)
+        except orjson.JSONDecodeError:
+            return self._rewrite(_role(path), text)
+        is_copy = path[-1:] == (LAST_APPLIED,) or string(document, "kind")
+        clean = self.value(document, () if is_copy else path)
+        ending = text[len(text.rstrip()) :]
+        return text if clean == document else orjson.dumps(clean).decode() + ending
+
+    def _encoded(self, text: str, role: Role) -> str:
+        try:
+            plain = base64.b64decode(text).decode()
+        except (binascii.Error, ValueError):
+            return self._rewrite(Role.VALUE, text)
+        return base64.b64encode(self._rewrite(role, plain).encode()).decode()
+
+
+def _role(path: _Path) -> Role:
+    last = path[-1] if path else ""
+    if last == "username" or path == ("metadata", "annotations", "user"):
+        return Role.USER
+    if last in _LOCATIONS:
+        return Role.LOCATION
+    if last == "manager" or path[-2:] in (("metadata", "name"), ("metadata", "namespace")):
+        return Role.NAME
+    # Reconcilers keep their own marks in annotations.
+    is_mark = "/" in last and last.partition("/")[0].endswith(tuple(registry.domains()))
+    return Role.OTHER if is_mark or _PROSE.isdisjoint(path) else Role.PROSE
