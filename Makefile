@@ -37,7 +37,7 @@ soak: $(DEVELOPING)
 
 # Needs chromium and npm on PATH.
 test-browser: $(DEVELOPING)
-	npm install --prefix tests/show/mermaid --no-package-lock --no-audit --no-fund --silent
+	npm install --prefix tests/render/mermaid --no-package-lock --no-audit --no-fund --silent
 	$(BIN)/pytest -q -m browser
 
 recordings: $(DEVELOPING)

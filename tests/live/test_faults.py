@@ -11,8 +11,8 @@ from forensics.evidence.observations import Access, EventType
 from forensics.kube.times import now
 from forensics.sources.cluster.connection import PAGE_SIZE
 from tests.lab import Cluster, objects
-from tests.recorder.injector import FaultInjector
-from tests.recorder.scene import Scene, coverage, gaps, names, versions
+from tests.lab.injector import FaultInjector
+from tests.lab.workload import Scene, coverage, gaps, names, versions
 from tests.support.cli import forensics_json
 
 pytestmark = pytest.mark.live

@@ -11,7 +11,7 @@ import pytest
 
 from forensics.kube.times import SECOND, now
 from tests.lab import Cluster
-from tests.recorder.scene import IMPATIENT, Scene, gaps, versions
+from tests.lab.workload import IMPATIENT, Scene, gaps, versions
 from tests.support.cli import COMMAND, forensics, forensics_json
 
 pytestmark = pytest.mark.live

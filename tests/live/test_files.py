@@ -8,9 +8,9 @@ import yaml
 from forensics.api.evidence import open_recording
 from forensics.api.info import info
 from forensics.errors import InputError
-from tests.files.saved import CANARY, exported, findings, save
 from tests.lab import Cluster, cluster
 from tests.support.cli import ROOT
+from tests.support.saved import CANARY, exported, findings, save
 
 pytestmark = pytest.mark.live
 

@@ -11,7 +11,7 @@ from forensics.evidence.observations import Access
 from forensics.evidence.view import Presence
 from forensics.kube.identity import NAMESPACE
 from tests.lab import objects
-from tests.recorder.scene import gaps, names, started_with, versions
+from tests.lab.workload import gaps, names, started_with, versions
 from tests.support.cli import forensics_json
 
 pytestmark = pytest.mark.live

@@ -14,7 +14,7 @@ from forensics.evidence.observations import Access
 from forensics.evidence.view import Presence
 from forensics.kube.identity import CONFIG_MAP, EVENT, SECRET, GroupKind, Identity
 from tests.lab import objects
-from tests.recorder.scene import coverage, gaps, names, versions
+from tests.lab.workload import coverage, gaps, names, versions
 from tests.support.cli import COMMAND, forensics, forensics_json
 
 pytestmark = pytest.mark.live

@@ -12,7 +12,7 @@ from forensics.api.evidence import open_recording
 from forensics.evidence.observations import Access
 from forensics.kube.times import SECOND, now
 from tests.lab import Cluster, objects
-from tests.recorder.scene import Scene, gaps, names, started_with, versions
+from tests.lab.workload import Scene, gaps, names, started_with, versions
 from tests.support.cli import forensics
 
 pytestmark = pytest.mark.live

@@ -10,8 +10,8 @@ from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.registry import BUILT_IN
 from forensics.recorder.alerts import Alerts
 from forensics.recorder.suspects import Suspects
-from tests.recorder.versions import version
 from tests.support.cli import RECORDINGS, ROOT
+from tests.support.versions import version
 
 CORPUS = sorted((ROOT.parent / "shared" / "corpus").glob("*/watch.jsonl.gz"))
 INCIDENTS = [*sorted(RECORDINGS.glob("*.rec")), *CORPUS]

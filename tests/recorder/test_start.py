@@ -16,7 +16,7 @@ from forensics.errors import ClusterError, ForensicsError, UsageError
 from forensics.kube.identity import GroupKind
 from forensics.recording import file
 from forensics.sources.cluster.config import find_contexts
-from tests.recorder.scene import gaps, versions
+from tests.lab.workload import gaps, versions
 from tests.support.cli import forensics
 
 TOKEN = "a-token-that-must-not-be-shown"

@@ -1,0 +1,234 @@
+import os
+import sys
+from collections import Counter
+from datetime import timedelta
+
+import networkx as nx
+import pytest
+
+from forensics.api.explain import explain
+from forensics.api.graph import draw, fold, graph, to_networkx
+from forensics.errors import UsageError
+from forensics.recording.view import RecordingView
+from forensics.render.graph import dot
+from forensics.render.graph.tree import write_tree
+from tests.support import scene
+from tests.support.cli import forensics, forensics_json
+from tests.support.scene import printed, shipped, where
+
+
+def ties(found, *kinds):
+    names = {node.id: f"{node.kind}/{node.name}" for node in found.nodes}
+    edges = [edge for edge in found.edges if not kinds or edge.kind in kinds]
+    return {(names[edge.source], edge.kind.value, names[edge.target]) for edge in edges}
+
+
+def objects(found):
+    return sorted(str(node.object) for node in found.nodes if node.object)
+
+
+def test_each_kind_of_tie_is_its_own_edge_with_evidence(every_tie):
+    found = graph(where=where(every_tie))
+    assert ties(found) == {
+        ("Deployment/reborn", "controller", "ConfigMap/controlled"),
+        ("Deployment/reborn", "owner", "ConfigMap/owned"),
+        ("Deployment/reborn", "stale-owner", "ConfigMap/stale"),
+        ("Deployment/reborn", "recreated", "Deployment/reborn"),
+        ("Deployment/lost", "dangling-owner", "ConfigMap/dangling"),
+        ("Helm release/cache", "helm", "Deployment/charted"),
+        ("Kustomization/infra", "flux", "Deployment/applied"),
+        ("Source/GitRepository/infra", "source", "Kustomization/infra"),
+    }
+    assert all(edge.evidence for edge in found.edges)
+
+
+def test_a_stale_reference_points_at_the_old_incarnation(every_tie):
+    found = graph("cm/stale", where=where(every_tie))
+    nodes = {node.id: node for node in found.nodes}
+    (stale,) = (edge for edge in found.edges if edge.kind == "stale-owner")
+    (reborn,) = (edge for edge in found.edges if edge.kind == "recreated")
+    assert reborn.source == stale.source
+    assert (nodes[reborn.source].presence, nodes[reborn.target].presence) == ("absent", "found")
+
+
+def test_the_graph_is_that_of_the_moment_asked_for(every_tie):
+    early = graph(where=where(every_tie, at=scene.START + timedelta(seconds=5)))
+    assert {kind for _, kind, _ in ties(early)} == {"controller"}
+
+
+def test_a_recreated_parent_is_a_second_node_and_only_the_new_one_reverts():
+    recording = shipped("recreated-parent")
+    found = graph("app/fleet-prod", where=where(recording))
+    parents = {node.presence: node for node in found.nodes if node.kind == "ApplicationSet"}
+    assert parents["absent"].object.uid != parents["found"].object.uid
+    assert [e.source for e in found.edges if e.kind == "revert"] == [parents["found"].id]
+
+
+def test_two_applications_that_claim_one_object_are_a_conflict():
+    found = graph("cm/settings", where=where(shipped("two-applications")))
+    assert [node.name for node in found.nodes if node.conflict] == ["settings"]
+    assert sorted(edge.kind for edge in found.edges if edge.conflict) == ["claim", "tracking"]
+    assert "CONFLICT claimed by Application/gateway-blue and" in printed(write_tree, found)
+
+
+def test_a_fight_has_an_edge_from_each_party():
+    found = graph(where=where(shipped("autoscaler-fight")), incident=True)
+    assert ties(found, "fight", "autoscaler") == {
+        ("Application/checkout", "fight", "Deployment/web"),
+        ("HorizontalPodAutoscaler/web", "fight", "Deployment/web"),
+        ("HorizontalPodAutoscaler/web", "autoscaler", "Deployment/web"),
+    }
+
+
+def test_incident_keeps_only_the_chains_and_cites_the_findings():
+    recording = shipped("turned-back-on")
+    assert "Application/blog" in objects(graph(where=where(recording)))
+    found = graph(where=where(recording), incident=True)
+    assert objects(found) == ["Application/shop-prod", "ApplicationSet/shop"]
+    (revert,) = (edge for edge in found.edges if edge.kind == "revert")
+    assert revert.findings == [explain(recording).reverts[0].id]
+    (source,) = (edge for edge in found.edges if edge.kind == "source")
+    assert len(source.revision) == 40
+
+
+def test_a_revert_is_not_drawn_before_it_happened():
+    recording = shipped("turned-back-on")
+    (revert,) = explain(recording).reverts
+    assert not ties(graph(where=where(recording, at=revert.edit.time)), "revert")
+    assert ties(graph(where=where(recording, at=revert.revert.time)), "revert")
+
+
+@pytest.mark.parametrize(
+    ("focus", "kinds"),
+    [
+        ({}, {"Application", "Deployment", "ReplicaSet", "Pod"}),
+        ({"up": True}, {"Application", "Deployment"}),
+        ({"down": True}, {"Application", "Deployment", "ReplicaSet", "Pod"}),
+        ({"down": True, "depth": 1}, {"Application", "Deployment", "ReplicaSet"}),
+        ({"depth": 0}, {"Application", "Deployment"}),
+    ],
+)
+def test_focus(focus, kinds):
+    """The Application stays in each, because it reverted the Deployment."""
+    found = graph("deploy/web", where=where(shipped("self-heal")), **focus)
+    assert {node.kind for node in found.nodes if node.object} == kinds
+
+
+def test_down_leaves_out_what_is_above_and_depth_counts_from_the_roots():
+    recording = where(shipped("git-revert"))
+    assert "Application/catalog" not in objects(graph("deploy/web", where=recording, down=True))
+    assert objects(graph(where=recording, depth=1)) == ["Application/catalog", "Deployment/web"]
+
+
+def test_field_managers_are_optional():
+    recording = where(shipped("self-heal"))
+    assert not ties(graph("deploy/web", where=recording, up=True), "manager")
+    held = ties(graph("deploy/web", where=recording, up=True, managers=True), "manager")
+    assert ("Field manager/kubectl-set", "manager", "Deployment/web") in held
+
+
+def test_500_applications_fold_but_the_reverted_one_stays(fleet):
+    whole = graph(where=where(fleet))
+    folded = fold(whole)
+    assert len(whole.nodes) > 1500
+    assert sorted((node.kind, node.count) for node in folded.nodes if node.type != "writer") == [
+        *(("Application", 1), ("Application", 499), ("ApplicationSet", 1)),
+        *(("Deployment", 1), ("Deployment", 499), ("Source", 1), ("Source", 499)),
+    ]
+    assert ties(folded, "revert") == {("ApplicationSet/fleet", "revert", "Application/app-7")}
+    assert sum(edge.count for edge in folded.edges) == len(whole.edges)
+    assert "499 Applications" in printed(write_tree, folded)
+
+
+def test_one_object_costs_the_same_in_a_large_recording(tmp_path, monkeypatch):
+    read, history = set(), RecordingView.history
+
+    def counted(view, identity):
+        read.add(identity)
+        return history(view, identity)
+
+    monkeypatch.setattr(RecordingView, "history", counted)
+    costs = []
+    for others in (0, 100):
+        made = scene.fleet(10)
+        parent = made.appset("others")
+        for number in range(others):
+            made.reverted(made.generated(parent, f"other-{number}"), ["spec", "project"], "x")
+        read.clear()
+        assert ties(
+            graph("app/app-7", where=where(made.save(tmp_path / f"{others}.rec"))), "revert"
+        )
+        costs.append(len(read))
+    assert costs[0] == costs[1]
+
+
+def test_a_gap_that_may_hide_a_finding_is_in_the_tree_and_the_legend(tmp_path):
+    made = scene.awkward("word")
+    made.wait(60)
+    found = graph(where=where(made.save(tmp_path / "gap.rec")))
+    assert "08:00:02 to 08:00:07" in printed(write_tree, found)
+    assert b"Not watched" in draw(found, "dot")
+
+
+def test_the_tree_is_ascii_where_the_output_is():
+    done = forensics(
+        "graph", "--from", shipped("turned-back-on"), env={"PYTHONIOENCODING": "ascii"}
+    )
+    assert "`- tracks ConfigMap/settings" in done.stdout
+
+
+def test_owners_in_a_cycle_end(tmp_path):
+    made = scene.Scene()
+    first = made.create("v1", "ConfigMap", "a", "kubectl")
+    second = made.create("v1", "ConfigMap", "b", "kubectl", metadata=scene.owned_by(first))
+    made.write(
+        first, "kubectl", ["metadata", "ownerReferences"], scene.owned_by(second)["ownerReferences"]
+    )
+    found = fold(graph(where=where(made.save(tmp_path / "cycle.rec")), depth=3))
+    assert "ConfigMap/a  -n argocd, see above" in printed(write_tree, found)
+
+
+def test_no_two_kinds_of_edge_need_colour_to_differ():
+    strokes = Counter((s.line, s.head, s.width) for s in dot._STROKES.values())
+    assert set(strokes.values()) == {1}
+
+
+def test_networkx_answers_questions_about_it():
+    digraph = to_networkx(graph(where=where(shipped("three-loops")), incident=True))
+    assert nx.dag_longest_path_length(digraph) == 4
+
+
+def test_pictures_come_from_pygraphviz_without_dot_and_otherwise_say_what_to_install(monkeypatch):
+    pytest.importorskip("pygraphviz")
+    found = graph(where=where(shipped("three-loops")))
+    monkeypatch.setenv("PATH", os.devnull)
+    assert draw(found, "png").startswith(b"\x89PNG")
+    assert b"Legend" in draw(found, "svg")
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    with pytest.raises(UsageError, match=r"`dot` is on PATH.*\[pictures\]"):
+        draw(found, "svg")
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"up": True}, "start from an object"),
+        ({"incident": True, "where": None}, "needs a history"),
+        ({"target": "deploy/wbe"}, "Did you mean Deployment/web"),
+        ({"namespace": "ordres"}, "orders"),
+        ({"depth": -1}, "negative"),
+    ],
+)
+def test_mistakes_are_explained(options, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        graph(**{"where": where(shipped("self-heal")), **options})
+
+
+def test_the_command_takes_its_format_from_the_suffix_and_repeats_itself(tmp_path):
+    recording = shipped("three-loops")
+    for seed in "12":
+        out = tmp_path / f"{seed}.mmd"
+        forensics("graph", "--from", recording, "--out", out, env={"PYTHONHASHSEED": seed})
+    assert (tmp_path / "1.mmd").read_text().startswith("flowchart")
+    assert (tmp_path / "1.mmd").read_text() == (tmp_path / "2.mmd").read_text()
+    assert forensics_json("graph", "--from", recording)["edges"]

@@ -1,0 +1,167 @@
+"""`--redact` leaves no trace of what is private, and the findings stay the same."""
+
+import base64
+import json
+
+import pytest
+
+from forensics.api.export import export
+from forensics.api.import_ import import_files
+from forensics.evidence.observations import Cluster
+from forensics.kube.schema import LAST_APPLIED
+from forensics.recording import file
+from forensics.recording.writer import RecordingWriter
+from tests.support import saved
+from tests.support.cli import RECORDINGS, forensics
+from tests.support.saved import audit_event, exported, findings, held, lines, save
+
+CONTROLLER = "system:serviceaccount:argocd:argocd-application-controller"
+PRIVATE = (
+    *("alice", "bob@corp.example", "carol", "dave", "erin", "frank", "corp.example"),
+    *("192.0.2.7", "10.1.2.3", "10-4-5-6", "fd00::17", "hunter", "swordfish", "marlin"),
+    *("tuna steak", "pollock", "herring", "sardine", "in-a-url"),
+)
+
+
+def thing(kind, name, version=1, api="v1", annotations=None, **fields):
+    metadata = {"name": name, "namespace": "shop", "uid": name, "resourceVersion": str(version)}
+    metadata["annotations"] = annotations or {}
+    return {"apiVersion": api, "kind": kind, "metadata": metadata, **fields}
+
+
+def web(version, value, manager):
+    container = {"name": "app", "image": "images.corp.example/web:1"}
+    container["env"] = [{"name": "MODE", "value": value}]
+    obj = saved.deployment(version, 1)
+    obj["spec"]["template"] = {"spec": {"containers": [container]}}
+    obj["metadata"]["annotations"] = {LAST_APPLIED: json.dumps({"spec": obj["spec"]}) + "\n"}
+    fields = {'k:{"name":"app"}': {"f:env": {'k:{"name":"MODE"}': {"f:value": {}}}}}
+    fields = {"f:spec": {"f:template": {"f:spec": {"f:containers": fields}}}}
+    obj["metadata"]["managedFields"] = [held(manager, version, fields)]
+    return obj
+
+
+def others():
+    source = {"repoURL": "https://ci:in-a-url@git.corp.example/shop.git"}
+    source["helm"] = {"values": "mode: swordfish\n"}
+    application = thing(
+        "Application",
+        "shop",
+        api="argoproj.io/v1alpha1",
+        spec={"sources": [source, {"repoURL": "git@ssh.corp.example:shop.git"}]},
+        operation={"initiatedBy": {"username": "carol"}},
+        status={"conditions": [{"message": "dial git.corp.example (10.1.2.3:443) for carol"}]},
+    )
+    pod = thing("Pod", "web-1", spec={"nodeName": "ip-10-4-5-6.ec2.internal"})
+    pod["status"] = {"podIPs": [{"ip": "fd00::17"}]}
+    pod["metadata"]["managedFields"] = [held("kubelet", 1, {'k:{"ip":"fd00::17"}': {}})]
+    address = base64.b64encode(b"https://edge.corp.example").decode()
+    cluster = thing("Secret", "edge", data={"server": address})
+    cluster["metadata"]["labels"] = {"argocd.argoproj.io/secret-type": "cluster"}
+    settings = {"application.resourceTrackingMethod": "label", "oidc.config": "id: sardine"}
+    return [
+        *(application, pod, cluster),
+        thing("ConfigMap", "menu", data={"dish": "tuna steak"}),
+        thing("ConfigMap", "argocd-cm", data=settings),
+        thing("Event", "e1", message="dave updated application spec"),
+        thing("Event", "e2", annotations={"user": "erin"}, message='erin set "tuna steak"'),
+        thing("Event", "e3", message="patch failed: MODE=hunter2, by alice"),
+    ]
+
+
+@pytest.fixture
+def recording(tmp_path):
+    path = tmp_path / "x.rec"
+    with file.writing(path) as db:
+        RecordingWriter(db).add(Cluster("prod", "u", ("alice@prod",), "https://api.corp.example"))
+    history = [
+        web(1, "swordfish", "argocd-controller"),
+        web(2, "hunter2", "kubectl-set"),
+        web(3, "swordfish", "argocd-controller"),
+    ]
+    patch = [
+        {"op": "add", "path": "/spec/template/spec/containers/0/env/0/value", "value": "marlin"}
+    ]
+    bare = {"responseObject": None, "impersonatedUser": {"username": "frank"}}
+    log = [
+        *(
+            audit_event(obj, user)
+            for obj, user in zip(history, (CONTROLLER, "alice", CONTROLLER), strict=True)
+        ),
+        audit_event(
+            saved.deployment(7, 1, name="a"), "bob@corp.example", requestObject=patch, **bare
+        ),
+        audit_event(thing("ConfigMap", "b", 8), requestObject={"data": {"k": "pollock"}}, **bare),
+        audit_event(
+            thing("ConfigMap", "c", 9),
+            requestObject=[{"path": "/data/0", "value": "herring"}],
+            **bare,
+        ),
+    ]
+    stream = lines(saved.event(obj) for obj in (*history, *others()))
+    import_files(path, [save(tmp_path, stream, "alice.jsonl"), save(tmp_path, lines(log))])
+    return path
+
+
+def traces(raw):
+    encoded = base64.b64encode(b"https://edge.corp.example").decode()
+    return {word for word in (*PRIVATE, encoded) if word.encode() in raw}
+
+
+def test_no_trace_is_left_in_any_format(tmp_path, recording):
+    assert traces(exported(recording)) >= set(PRIVATE) - {"in-a-url"}
+    forensics("export", recording, "--redact", "--out", tmp_path / "part.rec")
+    assert not traces((tmp_path / "part.rec").read_bytes())
+    assert not traces(exported(tmp_path / "part.rec"))
+    for options in ({}, {"format": "csv"}, {"format": "csv", "table": "findings"}):
+        assert not traces(exported(recording, redact=True, **options))
+
+
+def test_a_credential_in_a_url_is_in_no_export(recording):
+    assert b"in-a-url" not in exported(recording)
+
+
+def test_stand_ins_are_consistent_and_controllers_stay_known(tmp_path, recording):
+    part = save(tmp_path, exported(recording, redact=True), "part")
+    (revert,) = findings(part)["reverts"]
+    assert revert["field"].endswith("env[name=MODE].value")
+    assert revert["before"] == revert["revert"]["value"] != revert["edit"]["value"]
+    assert revert["revert"]["user"] == CONTROLLER
+    objects = {
+        x["object"]["metadata"]["name"]: x["object"]
+        for x in saved.exported_lines(part)
+        if "object" in x
+    }
+    edit = revert["edit"]
+    assert (
+        objects["e3"]["message"]
+        == f"patch failed: MODE={edit['value']['value']}, by {edit['user']}"
+    )
+    assert objects["argocd-cm"]["data"]["application.resourceTrackingMethod"] == "label"
+
+
+@pytest.mark.parametrize("word", ["kubectl", "spec", "Deployment", "web", "apps"])
+def test_a_user_or_value_that_is_an_everyday_word_breaks_nothing(tmp_path, word):
+    history = [web(1, word, "an-operator"), web(2, "x", "kubectl-set"), web(3, word, "an-operator")]
+    users = (CONTROLLER, word, CONTROLLER)
+    log = save(tmp_path, lines(map(audit_event, history, users)))
+    (before,) = findings(log)["reverts"]
+    (after,) = findings(save(tmp_path, exported(log, redact=True), "part"))["reverts"]
+    assert (after["field"], after["mechanism"]) == (before["field"], before["mechanism"])
+    assert after["edit"]["user"] == "user-1"
+
+
+def essence(recording):
+    keys = ("id", "object", "field", "mechanism", "chain", "parties", "confidence", "revision")
+    return {
+        sort: [{key: finding.get(key) for key in keys} for finding in found]
+        for sort, found in findings(recording).items()
+        if isinstance(found, list)
+    }
+
+
+@pytest.mark.parametrize("shipped", sorted(RECORDINGS.glob("*.rec")), ids=lambda path: path.stem)
+def test_real_findings_stay_the_same(tmp_path, shipped):
+    export(shipped, tmp_path / "part.rec", redact=True)
+    assert essence(tmp_path / "part.rec") == essence(shipped)
+    assert b"alice" not in exported(tmp_path / "part.rec")
