@@ -2,7 +2,7 @@ import os
 
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.fixtures"]
+pytest_plugins = ["pytester", "tests.lab.reruns", "tests.support.fixtures"]
 
 # Seeded, so that a failure repeats. HYPOTHESIS_PROFILE=explore searches for new ones.
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}

@@ -2,6 +2,6 @@
 
 from tests.lab.cluster import Cluster
 from tests.lab.lab import Lab
-from tests.lab.waiting import dig, stays, until
+from tests.lab.waiting import claiming, dig, eventually, stays, until
 
-__all__ = ["Cluster", "Lab", "dig", "stays", "until"]
+__all__ = ["Cluster", "Lab", "claiming", "dig", "eventually", "stays", "until"]

@@ -5,7 +5,7 @@ import itertools
 from tests.lab import argo, objects
 from tests.lab.cluster import Cluster, first_port
 from tests.lab.git import Repository
-from tests.lab.waiting import dig
+from tests.lab.waiting import LabTimeout, dig
 
 REFRESH = "argocd.argoproj.io/refresh"
 SET_REFRESH = "argocd.argoproj.io/application-set-refresh"
@@ -65,7 +65,7 @@ class Lab(Cluster):
         for name in names:
             try:
                 self.wait(f"{kind}/{name}", path, None, namespace, timeout=20)
-            except TimeoutError:
+            except LabTimeout:
                 # Argo CD can miss a request that arrives just as a sync ends.
                 ask(name, None)
                 ask(name, value)

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.lab.waiting import until
+from tests.lab.waiting import LabTimeout, eventually
 from tests.support.cli import COMMAND
 
 READY = re.compile(r"\bready\b", re.IGNORECASE)
@@ -43,6 +43,8 @@ class Recorder:
         try:
             if failure is None and self.process.returncode is None:
                 self.stop()
+            elif failure is LabTimeout:  # A slow lab must not hide that the recorder had crashed.
+                assert "Traceback" not in self.output, self.output
         finally:
             self.kill()
 
@@ -59,7 +61,7 @@ class Recorder:
         return self.stderr + self.stdout
 
     def wait_for(self, pattern, timeout=90):
-        """Waits until the regular expression is found in what the recorder has printed."""
+        """Asserts that the recorder comes to print a match of the regular expression."""
 
         def printed():
             ended = self.process.poll() is not None
@@ -67,7 +69,7 @@ class Recorder:
             assert found or not ended, f"The recorder ended:\n{self.output}"
             return found
 
-        return until(printed, lambda: f"{pattern!r} in:\n{self.output}", timeout)
+        return eventually(printed, lambda: f"{pattern!r} in:\n{self.output}", timeout)
 
     def stop(self, how=signal.SIGINT):
         self.process.send_signal(how)

@@ -1,18 +1,41 @@
-"""Waiting on conditions."""
+"""Waiting on conditions. Which wait fails decides whether the test may be run again."""
 
+import sys
 import time
+from contextlib import contextmanager
 
 POLL = 0.1
 
 
+class LabTimeout(Exception):
+    """The lab was slow. That says nothing about the product."""
+
+
 def until(condition, what, timeout=90):
-    """Returns the first true value of `condition()`. `what` is text, or a function giving it."""
+    """Waits on the lab for a true value of `condition()`. `what` is text, or a function."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"Waited {timeout} s for {what() if callable(what) else what}")
+            message = f"Waited {timeout} s for {what() if callable(what) else what}"
+            # In a `finally`, the failure under way becomes the cause, which forbids a rerun.
+            raise LabTimeout(message) from sys.exception()
         time.sleep(POLL)
     return value
+
+
+@contextmanager
+def claiming():
+    """Inside it, each wait on the lab states what the test claims, and so is an assertion."""
+    try:
+        yield
+    except LabTimeout as timeout:
+        raise AssertionError(*timeout.args) from timeout
+
+
+def eventually(condition, what, timeout=90):
+    """Asserts that `condition()` comes true: a wait on the product, or on what a test claims."""
+    with claiming():
+        return until(condition, what, timeout)
 
 
 def stays(condition, what, seconds=2):

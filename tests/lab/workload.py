@@ -1,4 +1,4 @@
-"""A known series of writes in one namespace, and the check of a recording against the audit log."""
+"""Known writes on a real API server, a real recorder, and its check against the audit log."""
 
 import contextlib
 import itertools
@@ -9,7 +9,7 @@ from forensics.api.evidence import open_recording
 from forensics.evidence.observations import EventType
 from forensics.kube.identity import Identity
 from forensics.kube.times import parse_time
-from tests.lab import objects
+from tests.lab import eventually, objects
 
 # The recorder's own waits, shortened so that a stall shows in seconds.
 IMPATIENT = """
@@ -50,10 +50,10 @@ def coverage(path, kind):
         return [span for span in view.coverage() if span.kind.kind == kind]
 
 
-class Scene:
+class Workload:
     def __init__(self, cluster, folder):
-        self.cluster, self.folder, self.path = cluster, folder, folder / "scene.rec"
-        self.namespace = cluster.namespace(f"scene-{next(_numbers)}")
+        self.cluster, self.folder, self.path = cluster, folder, folder / "workload.rec"
+        self.namespace = cluster.namespace(f"workload-{next(_numbers)}")
         self.mark = cluster.audit_mark()
         self._values = itertools.count(1)
         cluster.create(objects.config_map("counter", self.namespace, value="0"))
@@ -89,7 +89,7 @@ class Scene:
         def found():
             return any(v.resource_version == version for v in versions(self.path, kind))
 
-        self.cluster.until(found, f"version {version} to be recorded", 60)
+        eventually(found, f"version {version} to be recorded", 60)
 
     def audited(self, resource="configmaps"):
         """Each write that succeeded: its object's name, its version (None if deleted), its time."""

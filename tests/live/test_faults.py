@@ -10,9 +10,9 @@ import yaml
 from forensics.evidence.observations import Access, EventType
 from forensics.kube.times import now
 from forensics.sources.cluster.connection import PAGE_SIZE
-from tests.lab import Cluster, objects
+from tests.lab import Cluster, eventually, objects
 from tests.lab.injector import FaultInjector
-from tests.lab.workload import Scene, coverage, gaps, names, versions
+from tests.lab.workload import Workload, coverage, gaps, names, versions
 from tests.support.cli import forensics_json
 
 pytestmark = pytest.mark.live
@@ -26,8 +26,8 @@ def cluster(tmp_path_factory):
 
 
 @pytest.fixture
-def scene(cluster, tmp_path):
-    return Scene(cluster, tmp_path)
+def workload(cluster, tmp_path):
+    return Workload(cluster, tmp_path)
 
 
 @pytest.fixture
@@ -37,151 +37,151 @@ def injector(cluster):
 
 
 @pytest.fixture
-def injected(scene, injector):
+def injected(workload, injector):
     """A recorder that is watching through the fault injector, and has stored a first write."""
-    with scene.record("--kubeconfig", injector.kubeconfig(scene.folder)) as recorder:
-        scene.stored(scene.write())
+    with workload.record("--kubeconfig", injector.kubeconfig(workload.folder)) as recorder:
+        workload.stored(workload.write())
         yield recorder
 
 
-def fates(scene, name, kind="ConfigMap"):
-    return [version.type for version in versions(scene.path, kind, name)]
+def fates(workload, name, kind="ConfigMap"):
+    return [version.type for version in versions(workload.path, kind, name)]
 
 
-def test_the_api_server_is_killed_and_restarted(scene, cluster):
-    with scene.record():
+def test_the_api_server_is_killed_and_restarted(workload, cluster):
+    with workload.record():
         for _ in range(2):
-            scene.write(20)
+            workload.write(20)
             cluster.restart()
-        scene.stored(scene.write(20))
-    scene.missed()
+        workload.stored(workload.write(20))
+    workload.missed()
 
 
 def test_what_happened_while_the_server_was_out_of_reach_lies_in_a_gap(
-    scene, cluster, injector, injected
+    workload, cluster, injector, injected
 ):
     for name in ("deleted", "replaced"):
-        cluster.create(objects.config_map(name, scene.namespace))
-    scene.stored(scene.write())
+        cluster.create(objects.config_map(name, workload.namespace))
+    workload.stored(workload.write())
     injector.fail(503)
     injector.cut()
-    scene.write(5)
+    workload.write(5)
     for name in ("deleted", "replaced"):
-        cluster.api.request("DELETE", cluster.path(f"configmap/{name}", scene.namespace))
-    cluster.create(objects.config_map("replaced", scene.namespace))
+        cluster.api.request("DELETE", cluster.path(f"configmap/{name}", workload.namespace))
+    cluster.create(objects.config_map("replaced", workload.namespace))
     cluster.restart()  # It forgets the recent changes, so the 410 is the server's own.
     injector.mend()
     injected.wait_for("A gap in")
-    scene.stored(scene.write())
+    workload.stored(workload.write())
     injected.stop()
-    assert scene.missed() >= 6
-    assert fates(scene, "deleted") == [EventType.ADDED, EventType.VANISHED]
-    assert fates(scene, "replaced") == [EventType.ADDED, EventType.VANISHED, EventType.ADDED]
+    assert workload.missed() >= 6
+    assert fates(workload, "deleted") == [EventType.ADDED, EventType.VANISHED]
+    assert fates(workload, "replaced") == [EventType.ADDED, EventType.VANISHED, EventType.ADDED]
 
 
-def test_the_api_server_is_frozen_and_thawed(scene, cluster):
-    with scene.record() as recorder:
-        scene.stored(scene.write())
+def test_the_api_server_is_frozen_and_thawed(workload, cluster):
+    with workload.record() as recorder:
+        workload.stored(workload.write())
         cluster.freeze()
         try:
             recorder.wait_for("Now unreachable")
         finally:
             cluster.thaw()
-        scene.stored(scene.write())
-    assert scene.missed() == 0
-    assert not gaps(scene.path)
+        workload.stored(workload.write())
+    assert workload.missed() == 0
+    assert not gaps(workload.path)
 
 
-def test_cut_connections_lose_nothing(scene, cluster, injector, injected):
-    with scene.writing():
+def test_cut_connections_lose_nothing(workload, cluster, injector, injected):
+    with workload.writing():
         for _ in range(4):
-            cluster.until(lambda: injector.watching(MAPS), "a watch")
+            eventually(lambda: injector.watching(MAPS), "a watch")
             injector.cut(MAPS)
-    scene.stored(scene.write())
+    workload.stored(workload.write())
     injected.stop()
-    assert (scene.missed(), gaps(scene.path)) == (0, [])
+    assert (workload.missed(), gaps(workload.path)) == (0, [])
 
 
-def test_a_stalled_connection_is_replaced(scene, injector):
+def test_a_stalled_connection_is_replaced(workload, injector):
     patient = "from forensics.sources.cluster.stream import PATIENCE as p; p.watch, p.grace = 4, 1"
-    with scene.record("--kubeconfig", injector.kubeconfig(scene.folder), startup=patient):
-        scene.cluster.until(lambda: injector.watching(MAPS), "a watch")
+    with workload.record("--kubeconfig", injector.kubeconfig(workload.folder), startup=patient):
+        eventually(lambda: injector.watching(MAPS), "a watch")
         injector.stall(MAPS)
-        scene.stored(scene.write())
-    assert (scene.missed(), gaps(scene.path)) == (0, [])
+        workload.stored(workload.write())
+    assert (workload.missed(), gaps(workload.path)) == (0, [])
 
 
 @pytest.mark.parametrize("reachable", [True, False])
-def test_stopping_during_a_stall_catches_up_or_states_a_gap(scene, injector, reachable):
-    with scene.record("--kubeconfig", injector.kubeconfig(scene.folder), startup=""):
-        scene.cluster.until(lambda: injector.watching(MAPS), "a watch")
+def test_stopping_during_a_stall_catches_up_or_states_a_gap(workload, injector, reachable):
+    with workload.record("--kubeconfig", injector.kubeconfig(workload.folder), startup=""):
+        eventually(lambda: injector.watching(MAPS), "a watch")
         injector.stall(MAPS)
         if not reachable:
             injector.fail(503, MAPS)
-        scene.write(3)
-    assert scene.missed() == (0 if reachable else 3)
+        workload.write(3)
+    assert workload.missed() == (0 if reachable else 3)
 
 
 @pytest.mark.parametrize("as_event", [False, True], ids=["status", "event"])
-def test_410_starts_a_new_list_and_a_gap(scene, injector, injected, as_event):
+def test_410_starts_a_new_list_and_a_gap(workload, injector, injected, as_event):
     injector.fail(503, "/configmaps")
     injector.cut(MAPS)
-    last = scene.write(4)
+    last = workload.write(4)
     injector.fail(410, MAPS, times=1, as_event=as_event)
     del injector.faults[0]
-    scene.stored(last)
-    scene.stored(scene.write())
+    workload.stored(last)
+    workload.stored(workload.write())
     injected.stop()
-    assert scene.missed() == 3
-    (gap,) = gaps(scene.path)
-    assert (gap.kind.kind, gap.namespace) == ("ConfigMap", scene.namespace)
+    assert workload.missed() == 3
+    (gap,) = gaps(workload.path)
+    assert (gap.kind.kind, gap.namespace) == ("ConfigMap", workload.namespace)
     assert "410" in gap.reason
 
 
 @pytest.mark.parametrize(("code", "as_event"), [(429, False), (504, False), (504, True)])
-def test_throttling_and_timeouts_lose_nothing(scene, injector, injected, code, as_event):
+def test_throttling_and_timeouts_lose_nothing(workload, injector, injected, code, as_event):
     fault = injector.fail(code, MAPS, times=2, as_event=as_event)
     injector.cut(MAPS)
-    scene.stored(scene.write())
+    workload.stored(workload.write())
     injected.stop()
-    assert (fault.served, scene.missed(), gaps(scene.path)) == (2, 0, [])
+    assert (fault.served, workload.missed(), gaps(workload.path)) == (2, 0, [])
 
 
-def test_an_expired_continue_token_restarts_the_list(scene, cluster, injector):
+def test_an_expired_continue_token_restarts_the_list(workload, cluster, injector):
     wanted = {f"map-{number}" for number in range(PAGE_SIZE + 20)}
-    cluster.create(*(objects.config_map(name, scene.namespace) for name in wanted))
+    cluster.create(*(objects.config_map(name, workload.namespace) for name in wanted))
     fault = injector.fail(410, "continue=", times=1)
-    with scene.record("--kubeconfig", injector.kubeconfig(scene.folder)):
-        assert names(scene.path, "ConfigMap") == {"counter", *wanted}
-    assert (fault.served, scene.missed()) == (1, 0)
+    with workload.record("--kubeconfig", injector.kubeconfig(workload.folder)):
+        assert names(workload.path, "ConfigMap") == {"counter", *wanted}
+    assert (fault.served, workload.missed()) == (1, 0)
 
 
-def test_a_crd_is_deleted_and_installed_again(scene, cluster):
+def test_a_crd_is_deleted_and_installed_again(workload, cluster):
     definition = objects.definition("example.com/v1", "Widget")
 
     def widget(name):
-        cluster.create(objects.manifest("example.com/v1", "Widget", name, scene.namespace))
-        patched = cluster.merge(f"widget/{name}", {"spec": {"size": 2}}, scene.namespace)
-        scene.stored(patched["metadata"]["resourceVersion"], "Widget")
+        cluster.create(objects.manifest("example.com/v1", "Widget", name, workload.namespace))
+        patched = cluster.merge(f"widget/{name}", {"spec": {"size": 2}}, workload.namespace)
+        workload.stored(patched["metadata"]["resourceVersion"], "Widget")
 
     cluster.define(definition)
-    with scene.record("--include", "widget"):
+    with workload.record("--include", "widget"):
         widget("first")
         cluster.kubectl("delete", "crd", "widgets.example.com")
-        cluster.until(
-            lambda: Access.NOT_SERVED in {span.access for span in coverage(scene.path, "Widget")},
+        eventually(
+            lambda: Access.NOT_SERVED in {s.access for s in coverage(workload.path, "Widget")},
             "the kind to be missed",
         )
         cluster.define(definition)
         widget("second")
-    scene.missed("Widget", "example.com")
-    assert fates(scene, "first", "Widget")[-1] is EventType.DELETED
-    assert [gap for gap in gaps(scene.path) if gap.kind.kind == "Widget"]
+    workload.missed("Widget", "example.com")
+    assert fates(workload, "first", "Widget")[-1] is EventType.DELETED
+    assert [gap for gap in gaps(workload.path) if gap.kind.kind == "Widget"]
 
 
 @pytest.mark.parametrize("source", ["tokenFile", "exec"])
-def test_a_token_stops_working_and_is_rotated(scene, cluster, source):
-    token = scene.folder / "token"
+def test_a_token_stops_working_and_is_rotated(workload, cluster, source):
+    token = workload.folder / "token"
     token.write_text(cluster.tokens["recorder"])
     plugin = (
         "import json, sys; print(json.dumps({'apiVersion': 'client.authentication.k8s.io/v1', "
@@ -192,90 +192,90 @@ def test_a_token_stops_working_and_is_rotated(scene, cluster, source):
     sources["exec"] = {"apiVersion": "client.authentication.k8s.io/v1", **command}
     config = yaml.safe_load(cluster.kubeconfig("recorder").read_text())
     config["users"][0]["user"] = {source: sources[source]}
-    (scene.folder / "config").write_text(json.dumps(config))
-    with scene.record("--kubeconfig", scene.folder / "config") as recorder:
-        scene.stored(scene.write())
+    (workload.folder / "config").write_text(json.dumps(config))
+    with workload.record("--kubeconfig", workload.folder / "config") as recorder:
+        workload.stored(workload.write())
         old, new = cluster.tokens["recorder"], secrets.token_hex(16)
         for file in (cluster.folder / "tokens.csv", cluster.kubeconfig("recorder")):
             file.write_text(file.read_text().replace(old, new))
         cluster.tokens["recorder"] = new
         cluster.restart()
-        scene.write()
+        workload.write()
         recorder.wait_for("Now unreachable")
         token.write_text(new)
-        scene.stored(scene.write())
-    scene.missed()
+        workload.stored(workload.write())
+    workload.missed()
     assert old not in recorder.output and new not in recorder.output
 
 
-def test_rights_are_withdrawn_and_given_back(scene, cluster):
-    role, binding = objects.read_rights("unprivileged", scene.namespace, ["*"], ["*"])
+def test_rights_are_withdrawn_and_given_back(workload, cluster):
+    role, binding = objects.read_rights("unprivileged", workload.namespace, ["*"], ["*"])
     cluster.create(role, binding)
-    with scene.record(user="unprivileged") as recorder:
-        scene.stored(scene.write())
-        cluster.kubectl("delete", "rolebinding", "--all", "-n", scene.namespace)
-        cluster.until(
+    with workload.record(user="unprivileged") as recorder:
+        workload.stored(workload.write())
+        cluster.kubectl("delete", "rolebinding", "--all", "-n", workload.namespace)
+        eventually(
             lambda: any(
-                (span.access, span.namespace) == (Access.FORBIDDEN, scene.namespace)
-                for span in coverage(scene.path, "ConfigMap")
+                (span.access, span.namespace) == (Access.FORBIDDEN, workload.namespace)
+                for span in coverage(workload.path, "ConfigMap")
             ),
             "the hole to be stated",
         )
-        last = scene.write(4)
+        last = workload.write(4)
         cluster.create(binding)
-        scene.stored(last)
-        scene.stored(scene.write())
-    assert scene.missed() == 3
+        workload.stored(last)
+        workload.stored(workload.write())
+    assert workload.missed() == 3
     assert "Now forbidden" in recorder.stderr
 
 
-def test_leaving_a_selector_is_no_deletion(scene, cluster):
+def test_leaving_a_selector_is_no_deletion(workload, cluster):
     def label(value):
         patch = {"metadata": {"labels": {"tier": value}}}
-        return cluster.merge("configmap/counter", patch, scene.namespace)["metadata"]
+        return cluster.merge("configmap/counter", patch, workload.namespace)["metadata"]
 
     label("web")
-    with scene.record("-l", "tier=web"):
-        scene.stored(label("db")["resourceVersion"])
-        scene.stored(label("web")["resourceVersion"])
-        cluster.kubectl("delete", "configmap/counter", "-n", scene.namespace)
-    assert fates(scene, "counter") == [
+    with workload.record("-l", "tier=web"):
+        workload.stored(label("db")["resourceVersion"])
+        workload.stored(label("web")["resourceVersion"])
+        cluster.kubectl("delete", "configmap/counter", "-n", workload.namespace)
+    assert fates(workload, "counter") == [
         *(EventType.ADDED, EventType.LEFT),
         *(EventType.ADDED, EventType.DELETED),
     ]
-    assert forensics_json("explain", scene.path)["reverts"] == []
+    assert forensics_json("explain", workload.path)["reverts"] == []
 
 
-def test_leaving_a_selector_between_runs_is_no_deletion(scene, cluster):
-    cluster.create(objects.config_map("other", scene.namespace))
-    cluster.kubectl("label", "configmap", "--all", "tier=web", "-n", scene.namespace)
-    with scene.record("-l", "tier=web"):
+def test_leaving_a_selector_between_runs_is_no_deletion(workload, cluster):
+    cluster.create(objects.config_map("other", workload.namespace))
+    cluster.kubectl("label", "configmap", "--all", "tier=web", "-n", workload.namespace)
+    with workload.record("-l", "tier=web"):
         pass
-    cluster.kubectl("label", "configmap/counter", "tier-", "-n", scene.namespace)
-    cluster.kubectl("delete", "configmap/other", "-n", scene.namespace)
-    with scene.record("-l", "tier=web"):
+    cluster.kubectl("label", "configmap/counter", "tier-", "-n", workload.namespace)
+    cluster.kubectl("delete", "configmap/other", "-n", workload.namespace)
+    with workload.record("-l", "tier=web"):
         pass
-    assert fates(scene, "counter") == [EventType.ADDED, EventType.LEFT]
-    assert fates(scene, "other") == [EventType.ADDED, EventType.VANISHED]
+    assert fates(workload, "counter") == [EventType.ADDED, EventType.LEFT]
+    assert fates(workload, "other") == [EventType.ADDED, EventType.VANISHED]
 
 
-def test_what_a_gap_hides_is_not_claimed(scene, cluster):
+def test_what_a_gap_hides_is_not_claimed(workload, cluster):
     def scale(name, replicas, manager):
         patch = json.dumps({"spec": {"replicas": replicas}})
-        flags = ["-n", scene.namespace, "--field-manager", manager, "-p", patch]
+        flags = ["-n", workload.namespace, "--field-manager", manager, "-p", patch]
         cluster.kubectl("patch", f"deployment/{name}", *flags)
 
-    cluster.create(*(objects.deployment(name, scene.namespace) for name in ("seen", "unseen")))
-    with scene.record():
+    cluster.create(*(objects.deployment(name, workload.namespace) for name in ("seen", "unseen")))
+    with workload.record():
         scale("seen", 5, "kubectl-patch")
     between = now()
     scale("seen", 1, "deploy-script")
     scale("unseen", 5, "kubectl-patch")
     scale("unseen", 1, "deploy-script")
-    with scene.record():
+    with workload.record():
         pass
-    assert any(gap.kind is None and gap.start < between < gap.end for gap in gaps(scene.path))
-    found = forensics_json("explain", scene.path)
+    assert any(gap.kind is None and gap.start < between < gap.end for gap in gaps(workload.path))
+    found = forensics_json("explain", workload.path)
     (revert,) = found["reverts"]
     assert revert["object"]["name"] == "seen"
     assert revert["confidence"] != "proven"

@@ -11,7 +11,7 @@ import pytest
 
 from forensics.kube.times import SECOND, now
 from tests.lab import Cluster
-from tests.lab.workload import IMPATIENT, Scene, gaps, versions
+from tests.lab.workload import IMPATIENT, Workload, gaps, versions
 from tests.support.cli import COMMAND, forensics, forensics_json
 
 pytestmark = pytest.mark.live
@@ -35,8 +35,8 @@ def cluster(tmp_path_factory):
 
 
 @pytest.fixture
-def scene(cluster, tmp_path):
-    return Scene(cluster, tmp_path)
+def workload(cluster, tmp_path):
+    return Workload(cluster, tmp_path)
 
 
 def assert_sound(path):
@@ -46,71 +46,71 @@ def assert_sound(path):
 
 
 @pytest.mark.parametrize("kills", [6, pytest.param(50, marks=pytest.mark.soak)])
-def test_sigkill_at_random_moments(scene, cluster, kills):
+def test_sigkill_at_random_moments(workload, cluster, kills):
     chance, lives = random.Random(kills), []
-    with scene.record():
+    with workload.record():
         began = now()
-    with scene.writing():
+    with workload.writing():
         for number in range(kills):
             if number % 3 == 2:  # while it starts, lists, or has only just become ready
                 name = f"recorder-{kills}-{number}"
-                command = [*COMMAND, "record", scene.path, "-n", scene.namespace]
+                command = [*COMMAND, "record", workload.path, "-n", workload.namespace]
                 cluster.processes.start(name, command, cluster.environment("recorder"))
                 time.sleep(chance.uniform(0.3, 1.5))
                 cluster.processes.kill(name)
             else:
-                with scene.record() as recorder:
+                with workload.record() as recorder:
                     ready = now()
                     time.sleep(chance.uniform(0, 3))
                     lives.append((ready, now()))
                     recorder.kill()
-            assert_sound(scene.path)
-    with scene.record():
-        scene.write()
-    assert scene.missed(since=began) > 0
-    stored = {version.resource_version for version in versions(scene.path, "ConfigMap")}
+            assert_sound(workload.path)
+    with workload.record():
+        workload.write()
+    assert workload.missed(since=began) > 0
+    stored = {version.resource_version for version in versions(workload.path, "ConfigMap")}
     safe = [
         version
-        for _, version, received, completed in scene.audited()
+        for _, version, received, completed in workload.audited()
         if any(ready < received and completed < killed - SECOND for ready, killed in lives)
     ]
     assert safe and stored.issuperset(safe)
     for _, killed in lives:
-        assert any(gap.kind is None and gap.start < killed < gap.end for gap in gaps(scene.path))
+        assert any(gap.kind is None and gap.start < killed < gap.end for gap in gaps(workload.path))
 
 
-def test_a_full_disk_ends_it_with_a_clear_error_and_a_readable_file(scene):
-    with scene.record() as recorder:
-        scene.stored(first := scene.write())
+def test_a_full_disk_ends_it_with_a_clear_error_and_a_readable_file(workload):
+    with workload.record() as recorder:
+        workload.stored(first := workload.write())
         # A stand-in for a full disk: the kernel refuses to let any of its files grow further.
-        limit = max(file.stat().st_size for file in scene.folder.glob("scene.rec*")) + 100_000
+        limit = max(file.stat().st_size for file in workload.folder.glob("workload.rec*")) + 100_000
         resource.prlimit(recorder.process.pid, resource.RLIMIT_FSIZE, (limit, limit))
-        scene.write(10, lambda: secrets.token_hex(100_000))
+        workload.write(10, lambda: secrets.token_hex(100_000))
         assert recorder.process.wait(60) == 2
     assert "free space" in " ".join(recorder.stderr.split())
     assert "Traceback" not in recorder.stderr
-    assert_sound(scene.path)
-    scene.stored(first)
-    with scene.record():
-        scene.write()
-    assert scene.missed() > 0
+    assert_sound(workload.path)
+    workload.stored(first)
+    with workload.record():
+        workload.write()
+    assert workload.missed() > 0
 
 
-def test_a_second_writer_is_refused_and_readers_work(scene, cluster):
-    with scene.record(), scene.writing():
-        second = forensics("record", scene.path, "--once", env=cluster.env("recorder"), status=2)
+def test_a_second_writer_is_refused_and_readers_work(workload, cluster):
+    with workload.record(), workload.writing():
+        second = forensics("record", workload.path, "--once", env=cluster.env("recorder"), status=2)
         assert "Another command is writing" in second.stderr
-        assert forensics_json("explain", scene.path)["scope"]["observations"]
-        forensics("info", scene.path)
-        forensics("export", scene.path, "--out", scene.folder / "copy.rec")
-    assert_sound(scene.folder / "copy.rec")
-    assert (scene.missed(), gaps(scene.path)) == (0, [])
-    assert [file.name for file in scene.folder.glob("scene.rec*")] == ["scene.rec"]
+        assert forensics_json("explain", workload.path)["scope"]["observations"]
+        forensics("info", workload.path)
+        forensics("export", workload.path, "--out", workload.folder / "copy.rec")
+    assert_sound(workload.folder / "copy.rec")
+    assert (workload.missed(), gaps(workload.path)) == (0, [])
+    assert [file.name for file in workload.folder.glob("workload.rec*")] == ["workload.rec"]
 
 
-def test_a_slow_disk_slows_the_watch_and_drops_nothing_silently(scene):
-    with scene.record(startup=IMPATIENT + SLOW_DISK) as recorder:
-        scene.stored(scene.write(250))
-    scene.missed()
+def test_a_slow_disk_slows_the_watch_and_drops_nothing_silently(workload):
+    with workload.record(startup=IMPATIENT + SLOW_DISK) as recorder:
+        workload.stored(workload.write(250))
+    workload.missed()
     batches = [int(line.split()[1]) for line in recorder.stdout.splitlines()]
     assert max(batches) == 50

@@ -1,4 +1,7 @@
-"""The printed fixes, run through a shell exactly as printed, and then undone."""
+"""The printed fixes, run through a shell exactly as printed, and then undone.
+
+Once a fix has run, it may be why a controller does nothing. So each later wait is a claim.
+"""
 
 import json
 from collections.abc import Callable
@@ -6,7 +9,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.lab import dig, scenes, stays
+from tests.lab import claiming, dig, eventually, scenes, stays
 from tests.lab.incidents.incident import record
 from tests.lab.objects import autoscaler, config_map, manifest
 from tests.lab.scenes import ENABLED, undone
@@ -94,6 +97,7 @@ def configuration(lab):
     }
 
 
+@claiming()
 def holds_through_a_refresh(lab, condition):
     apps, sets = names(lab, "Application"), names(lab, "ApplicationSet")
     # Longer than the autoscaler's period, and than any self-heal that is backing off.
@@ -104,6 +108,7 @@ def holds_through_a_refresh(lab, condition):
     stays(condition, "the edit holds", seconds=backoff + 3)
 
 
+@claiming()
 def prove(lab, case, pause, while_paused=lambda: None):
     def value():
         return lab.value(case.target, case.field, case.namespace)
@@ -183,11 +188,12 @@ def test_the_lasting_fix_changes_exactly_its_blast_radius(lab):
         return {each["metadata"]["name"] for each in apps if dig(each, ENABLED) is False}
 
     run(lab, lasting["commands"])
-    lab.refresh("shop", kind="applicationset")
+    with claiming():
+        lab.refresh("shop", kind="applicationset")
     radius = {each["name"] for each in lasting["blastRadius"] if each["kind"] == "Application"}
     assert turned_off() == radius == set(scenes.children("shop"))
     run(lab, lasting["undo"])
-    lab.until(lambda: not turned_off(), "automated sync to be on again")
+    eventually(lambda: not turned_off(), "automated sync to be on again")
 
 
 def test_the_fix_for_an_autoscaler_fight_ends_it(lab, tmp_path):
@@ -201,15 +207,16 @@ def test_the_fix_for_an_autoscaler_fight_ends_it(lab, tmp_path):
     fixes = printed_fixes(lab, ["explain", path], lambda answer: answer["fights"][0]["fixes"])
     fix, before = next(fix for fix in fixes if fix["commands"]), configuration(lab)
     run(lab, fix["commands"])
-    lab.wait("deploy/web", "spec.replicas", 3, "shop")
-    lab.refresh("shop")
-    lab.synced("shop")  # so no self-heal is waiting for its turn
-    mark = lab.audit_mark()
-    scenes.release(lab, repo, "shop", scenes.web("web:1.1"), "Release 1.1")
-    written = [e for e in lab.audit(mark) if dig(e, "responseObject.kind") == "Deployment"]
-    assert {dig(event, "responseObject.spec.replicas") for event in written} == {3}
-    run(lab, fix["undo"])
-    assert configuration(lab) == before
+    with claiming():
+        lab.wait("deploy/web", "spec.replicas", 3, "shop")
+        lab.refresh("shop")
+        lab.synced("shop")  # so no self-heal is waiting for its turn
+        mark = lab.audit_mark()
+        scenes.release(lab, repo, "shop", scenes.web("web:1.1"), "Release 1.1")
+        written = [e for e in lab.audit(mark) if dig(e, "responseObject.kind") == "Deployment"]
+        assert {dig(event, "responseObject.spec.replicas") for event in written} == {3}
+        run(lab, fix["undo"])
+        assert configuration(lab) == before
 
 
 def test_explain_says_that_the_edit_has_held_since_the_fix(lab, tmp_path):
@@ -244,5 +251,6 @@ def test_the_pause_of_a_secret_that_git_has_as_string_data(lab):
     assert "bmV3" not in "".join(commands)
     run(lab, commands)
     lab.patch("secret/db", {"data": {"password": "bmV3"}}, "vault")
-    scenes.release(lab, repo, "vault", {"web/other.yaml": config_map("other", a="1")}, "Unrelated")
+    with claiming():
+        scenes.release(lab, repo, "vault", {"web/other.yaml": config_map("other", a="1")}, "More")
     assert lab.value("secret/db", "data.password", "vault") == "bmV3"

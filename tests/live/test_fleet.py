@@ -10,7 +10,7 @@ from forensics.api.evidence import open_recording
 from forensics.evidence.observations import Access
 from forensics.evidence.view import Presence
 from forensics.kube.identity import NAMESPACE
-from tests.lab import objects
+from tests.lab import eventually, objects
 from tests.lab.workload import gaps, names, started_with, versions
 from tests.support.cli import forensics_json
 
@@ -69,7 +69,7 @@ def test_an_unreachable_cluster_stops_no_other_and_is_joined_when_it_answers(lab
 
     def write(cluster, name):
         cluster.create(objects.config_map(name))
-        lab.until(lambda: name in names(path, "ConfigMap"), f"{name} to be recorded")
+        eventually(lambda: name in names(path, "ConfigMap"), f"{name} to be recorded")
 
     bare.kill()
     with lab.record(path, *BOTH, env=env) as recorder:

@@ -6,6 +6,7 @@ import pytest
 
 from forensics.api.evidence import Where
 from forensics.api.predict import predict
+from tests.lab import eventually
 from tests.lab.objects import application, application_set, deployment, project
 from tests.live.edits import CHILDREN, HOLDS, NEXT_SYNC, NOW, REMOVE, WORKLOADS
 
@@ -86,7 +87,7 @@ def workloads(running_lab):
         for row in reversed(WORKLOADS):
             assert row.edit.stands_in(lab.patch(f"deploy/{row.name}", row.edit.patch, "table"))
         # The first row was edited last. Once it is healed, Argo CD has seen every edit.
-        lab.until(lambda: WORKLOADS[0].name not in standing(), "the last edit to be healed")
+        eventually(lambda: WORKLOADS[0].name not in standing(), "the last edit to be healed")
         settle(lab, [row.name for row in WORKLOADS if not row.skip_reconcile])
         at_once = standing()
 

@@ -13,7 +13,7 @@ from forensics.api.evidence import open_recording
 from forensics.evidence.observations import Access
 from forensics.evidence.view import Presence
 from forensics.kube.identity import CONFIG_MAP, EVENT, SECRET, GroupKind, Identity
-from tests.lab import objects
+from tests.lab import eventually, objects
 from tests.lab.workload import coverage, gaps, names, versions
 from tests.support.cli import COMMAND, forensics, forensics_json
 
@@ -77,7 +77,7 @@ def test_kinds_that_appear_later_are_followed_and_secret_values_are_not_kept(lab
         revision = repo.commit({"prod/late.yaml": late}, "Add a Gadget and a Secret")
         lab.refresh("shop-prod")
         lab.synced("shop-prod", revision=revision)
-        lab.until(lambda: all("late" in names(path, k) for k in ("Gadget", "Secret")), "both")
+        eventually(lambda: all("late" in names(path, k) for k in ("Gadget", "Secret")), "both")
         lab.patch("gadget/late", {"spec": {"size": 9}}, prod)
         recorder.wait_for(r"Gadget/late")
     assert {"Gadget", "Secret"} <= {gap.kind.kind for gap in gaps(path)}

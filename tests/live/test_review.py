@@ -8,7 +8,7 @@ import yaml
 
 from forensics.kube.diff import diff
 from forensics.kube.paths import format_path, overlap, parse_path
-from tests.lab import dig, objects
+from tests.lab import dig, eventually, objects
 from tests.lab.objects import config_map, deployment
 from tests.support.cli import ROOT, forensics, forensics_json
 
@@ -221,7 +221,7 @@ def test_a_new_destination_moves_everything_and_a_recording_agrees(lab, tmp_path
         record = release.review(manifests, "--approve-removal", "cm/settings")
         assert warned(record) == {("hook", "hook", None)}
         release.sync_as(record)
-        lab.until(lambda: recorded() == {"applied"}, lambda: f"the recording: {recorded()}")
+        eventually(lambda: recorded() == {"applied"}, lambda: f"the recording: {recorded()}")
     check = release.check()
     assert {item["outcome"] for item in check["items"]} == {"applied"}
     assert check["departures"] == []

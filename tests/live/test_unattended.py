@@ -11,8 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from forensics.api.evidence import open_recording
 from forensics.evidence.observations import Access
 from forensics.kube.times import SECOND, now
-from tests.lab import Cluster, objects
-from tests.lab.workload import Scene, gaps, names, started_with, versions
+from tests.lab import Cluster, eventually, objects
+from tests.lab.workload import Workload, gaps, names, started_with, versions
 from tests.support.cli import forensics
 
 pytestmark = pytest.mark.live
@@ -30,57 +30,56 @@ def metrics(address):
 
 
 def test_keep_drops_old_history_and_keeps_the_state(bare, tmp_path):
-    scene = Scene(bare, tmp_path)
-    bare.create(*(objects.config_map(name, scene.namespace) for name in ("still", "deleted")))
-    with scene.record("--keep", "3s"):
-        bare.kubectl("delete", "configmap/deleted", "-n", scene.namespace)
-        scene.stored(early := scene.write())
-        with scene.writing():
-            bare.until(
-                lambda: (
-                    names(scene.path, "ConfigMap") == {"still", "counter"}
-                    and early not in {v.resource_version for v in versions(scene.path, "ConfigMap")}
-                ),
-                "the first writes to be dropped",
-            )
-    with open_recording(scene.path) as view:
+    workload = Workload(bare, tmp_path)
+    bare.create(*(objects.config_map(name, workload.namespace) for name in ("still", "deleted")))
+    with workload.record("--keep", "3s"):
+        bare.kubectl("delete", "configmap/deleted", "-n", workload.namespace)
+        workload.stored(early := workload.write())
+
+        def dropped():
+            kept = {version.resource_version for version in versions(workload.path, "ConfigMap")}
+            return names(workload.path, "ConfigMap") == {"still", "counter"} and early not in kept
+
+        with workload.writing():
+            eventually(dropped, "the first writes to be dropped")
+    with open_recording(workload.path) as view:
         start = view.census().start
         assert min(span.start for span in view.coverage()) == start
     assert start > now() - 15 * SECOND
-    assert (scene.missed(since=start), gaps(scene.path)) == (0, [])
+    assert (workload.missed(since=start), gaps(workload.path)) == (0, [])
 
 
 def test_max_size_bounds_the_file(bare, tmp_path):
-    scene = Scene(bare, tmp_path)
+    workload = Workload(bare, tmp_path)
     startup = "from forensics.recording import retention; retention._ALWAYS_KEPT = 0"
-    with scene.record("--max-size", "1M", startup=startup):
-        scene.stored(last := scene.write(150, lambda: secrets.token_hex(20_000)))
-        bare.until(lambda: len(versions(scene.path, "ConfigMap")) < 45, "history to be dropped")
-    assert scene.path.stat().st_size < 1_000_000
-    assert versions(scene.path, "ConfigMap")[-1].resource_version == last
+    with workload.record("--max-size", "1M", startup=startup):
+        workload.stored(last := workload.write(150, lambda: secrets.token_hex(20_000)))
+        eventually(lambda: len(versions(workload.path, "ConfigMap")) < 45, "history to be dropped")
+    assert workload.path.stat().st_size < 1_000_000
+    assert versions(workload.path, "ConfigMap")[-1].resource_version == last
 
 
 def test_a_quiet_kind_outlives_compaction_without_a_gap(tmp_path):
     with Cluster(tmp_path / "cluster", flags=["--etcd-compaction-interval=10s"]) as cluster:
-        scene = Scene(cluster, tmp_path)
-        events = cluster.api.path("Event", scene.namespace)
-        with scene.record():
-            first = scene.write()
+        workload = Workload(cluster, tmp_path)
+        events = cluster.api.path("Event", workload.namespace)
+        with workload.record():
+            first = workload.write()
 
             def compacted():
-                scene.write(1)
+                workload.write(1)
                 try:
                     cluster.api.request("GET", events, resourceVersion=first, limit=1)
                 except RuntimeError as error:
                     return " 410 " in str(error)
 
             cluster.until(compacted, "etcd to forget the version that the recorder started from")
-        assert (scene.missed(), gaps(scene.path)) == (0, [])
+        assert (workload.missed(), gaps(workload.path)) == (0, [])
 
 
 def test_health_and_metrics_are_served_on_loopback(bare, tmp_path):
-    scene = Scene(bare, tmp_path)
-    with scene.record("--listen", "0") as recorder:
+    workload = Workload(bare, tmp_path)
+    with workload.record("--listen", "0") as recorder:
         address = recorder.wait_for(r"(http://127\.0\.0\.1:\d+)/metrics")[1]
         assert [fetch(address + p).status_code for p in ("/healthz", "/readyz", "/")] == [
             200,
@@ -92,14 +91,14 @@ def test_health_and_metrics_are_served_on_loopback(bare, tmp_path):
         )
         assert "Cannot listen" in taken.stderr and not (tmp_path / "other.rec").exists()
         assert metrics(address)["forensics_reverts_total"] == 0
-        bare.patch("configmap/counter", {"data": {"value": "hotfix"}}, scene.namespace)
-        bare.merge("configmap/counter", {"data": {"value": "0"}}, scene.namespace)
-        bare.until(lambda: metrics(address)["forensics_reverts_total"] == 1, "the revert's count")
+        bare.patch("configmap/counter", {"data": {"value": "hotfix"}}, workload.namespace)
+        bare.merge("configmap/counter", {"data": {"value": "0"}}, workload.namespace)
+        eventually(lambda: metrics(address)["forensics_reverts_total"] == 1, "the revert's count")
         assert metrics(address)["forensics_gaps_total"] == 0
         bare.kill()
-        bare.until(lambda: metrics(address)["forensics_holes"], "the outage to show")
-        bare.until(lambda: metrics(address)["forensics_lag_seconds"] > 6, "the lag to show")
-        bare.until(lambda: fetch(f"{address}/readyz").status_code == 503, "it to be unready")
+        eventually(lambda: metrics(address)["forensics_holes"], "the outage to show")
+        eventually(lambda: metrics(address)["forensics_lag_seconds"] > 6, "the lag to show")
+        eventually(lambda: fetch(f"{address}/readyz").status_code == 503, "it to be unready")
         assert fetch(f"{address}/healthz").status_code == 200
 
 
@@ -109,7 +108,7 @@ def test_the_manifests_are_accepted_and_their_rights_are_enough(lab, tmp_path, f
     lab.kubectl("label", "namespace", home, "pod-security.kubernetes.io/enforce=restricted")
     printed = forensics("manifests", "-n", home, *flags).stdout
     lab.kubectl("apply", "--validate=strict", "-f", "-", stdin=printed)
-    (pod,) = lab.until(lambda: lab.list("Pod", home), "the Pod to be admitted")
+    (pod,) = eventually(lambda: lab.list("Pod", home), "the Pod to be admitted")
     repo = lab.repo("shop", {"web/web.yaml": objects.deployment(replicas=2)})
     lab.create(objects.application("shop", repo, "web", "default"))
     lab.synced("shop")
