@@ -1,5 +1,6 @@
 """What an answer rests on, and what it could not see. Silence is not health."""
 
+from forensics.evidence.holes import describe_holes
 from forensics.evidence.observations import Access
 from forensics.evidence.view import View
 from forensics.kube.identity import SECRET, GroupKind
@@ -86,19 +87,15 @@ def _scope(view: View, since: Time | None, until: Time | None) -> Scope:
         return (since is None or end >= since) and (until is None or start <= until)
 
     clusters = [cluster.name for cluster in view.clusters()]
-    missed: dict[str, set[str]] = {}
-    for span in view.coverage():
-        if span.access in (Access.FORBIDDEN, Access.UNREACHABLE) and (
-            view.live or overlaps(span.start, span.end)
-        ):
-            place = f" in namespace {span.namespace}" if span.namespace else " across namespaces"
-            place += f" of {span.cluster}" if len(clusters) > 1 else ""
-            missed.setdefault(f"{span.access.value}{place}", set()).add(
-                span.kind.kind or "every kind"
-            )
+    holes = [
+        span
+        for span in view.coverage()
+        if span.access in (Access.FORBIDDEN, Access.UNREACHABLE)
+        and (view.live or overlaps(span.start, span.end))
+    ]
     return Scope(
         clusters=clusters,
-        holes=[f"{how}: {', '.join(sorted(kinds))}" for how, kinds in sorted(missed.items())],
+        holes=describe_holes(holes, fleet=len(clusters) > 1),
         gaps=[
             GapSpan(
                 cluster=gap.cluster,

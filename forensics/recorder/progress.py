@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
+from forensics.evidence.holes import describe_holes
 from forensics.evidence.observations import Access, Coverage, Gap
 from forensics.kube.times import SECOND, Time, now, to_datetime
 from forensics.recorder.alerts import Alerts
@@ -68,7 +69,7 @@ class Progress:
             gaps=self._gaps,
             lag_seconds=(moment - min(filter(None, heard), default=moment)) / SECOND,
             size_bytes=sum(self._sizes()),
-            holes=_described(holes, fleet=len(followers) > 1),
+            holes=describe_holes(holes, fleet=len(followers) > 1, ongoing=True),
             listening=self.listening,
         )
         if self._announced:
@@ -78,10 +79,10 @@ class Progress:
 
     def _tell(self, holes: list[Coverage], *, fleet: bool) -> None:
         before, after = ({_place(h): h for h in spans} for spans in (self._holes, holes))
-        for line in _described([h for at, h in after.items() if at not in before], fleet=fleet):
-            self._listener.notice(f"Now {line}.")
-        for line in _described([h for at, h in before.items() if at not in after], fleet=fleet):
-            self._listener.notice(f"No longer {line}.")
+        for word, these, others in (("Now", after, before), ("No longer", before, after)):
+            changed = [hole for place, hole in these.items() if place not in others]
+            for line in describe_holes(changed, fleet=fleet, ongoing=True):
+                self._listener.notice(f"{word} {line}.")
         for (cluster, reason), kinds in self._untold.items():
             where = f" of {cluster}" if fleet else ""
             self._listener.notice(f"A gap in {', '.join(sorted(kinds))}{where}: {reason}.")
@@ -99,16 +100,3 @@ def _is_watched(stream: Stream, moment: Time) -> bool:
 
 def _place(hole: Coverage) -> tuple[object, ...]:
     return hole.cluster, hole.kind, hole.namespace, hole.access
-
-
-def _described(holes: list[Coverage], *, fleet: bool) -> list[str]:
-    kinds: dict[str, set[str]] = {}
-    for hole in holes:
-        place = f" in namespace {hole.namespace}" if hole.namespace else ""
-        place += f" {'of' if place else 'in'} {hole.cluster}" if fleet else ""
-        if hole.access is Access.UNREACHABLE:
-            place += f" ({hole.reason})"
-        elif not hole.namespace:
-            place += " across namespaces"
-        kinds.setdefault(hole.access.value + place, set()).add(hole.kind.kind or "every kind")
-    return [f"{how}: {', '.join(sorted(names))}" for how, names in sorted(kinds.items())]
