@@ -11,7 +11,7 @@ from forensics.kube.kinds import Kinds
 from forensics.kube.quantities import parse_size
 from forensics.kube.selectors import LabelSelector, checked_namespace
 from forensics.kube.times import parse_duration
-from forensics.reconcilers.registry import BUILT_IN as registry
+from forensics.reconcilers.registry import BUILT_IN
 from forensics.recorder.listener import RecordListener
 from forensics.recorder.session import Session
 from forensics.recording import file
@@ -54,6 +54,7 @@ def record(
 
     `destinations` maps an Application's destination, a name or a server, to one of `contexts`.
     """
+    registry = BUILT_IN
     span, age, size = _limits(duration, keep, max_size, once=once)
     LabelSelector(selector or "")
     places = tuple(dict.fromkeys(map(checked_namespace, namespaces)))
@@ -92,7 +93,7 @@ def record(
         db.execute("PRAGMA journal_size_limit = 4194304")
         writer = RecordingWriter(db)
         retention = Retention(writer, age, size, listener.notice)
-        session = Session(path, writer, followers, choice, mapped, retention, listener)
+        session = Session(path, writer, registry, followers, choice, mapped, retention, listener)
         if endpoint:
             endpoint.report(session.progress)
         status = session.run(stop or threading.Event(), span, once=once)

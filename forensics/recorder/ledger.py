@@ -15,7 +15,7 @@ from forensics.sources.cluster.subscription import Subscription
 
 
 @dataclass(slots=True)
-class _Held:
+class _LastStored:
     uid: str
     resource_version: str
     #: The watch that delivered it; None for an earlier run's.
@@ -25,8 +25,10 @@ class _Held:
 class Ledger:
     def __init__(self, writer: RecordingWriter, origin: str) -> None:
         self._writer, self._origin = writer, origin
-        self._held: defaultdict[tuple[str, GroupKind], dict[Identity, _Held]] = defaultdict(dict)
-        self._ended: LRUCache[Identity, _Held] = LRUCache(2_000)
+        self._held: defaultdict[tuple[str, GroupKind], dict[Identity, _LastStored]] = defaultdict(
+            dict
+        )
+        self._ended: LRUCache[Identity, _LastStored] = LRUCache(2_000)
         self.stored = 0
 
     @property
@@ -37,7 +39,7 @@ class Ledger:
         for identity, uid, version in resume.standing(self._writer.db, cluster):
             # Each run has its own key for a Secret's tokens, so it needs its own first version.
             known = "" if identity.group_kind == SECRET else version
-            self._shelf(identity)[identity] = _Held(uid, known, None)
+            self._shelf(identity)[identity] = _LastStored(uid, known, None)
 
     def present(self, cluster: str, subscription: Subscription) -> dict[Identity, str]:
         shelf = self._held[cluster, subscription.kind]
@@ -76,7 +78,7 @@ class Ledger:
             return False
         added = self._writer.add(seen)
         self.stored += added
-        entry = _Held(seen.uid, seen.resource_version, via)
+        entry = _LastStored(seen.uid, seen.resource_version, via)
         if seen.gone:
             self._ended[identity] = entry
         if not (seen.gone or seen.type is EventType.LEFT):
@@ -86,7 +88,7 @@ class Ledger:
         return added
 
     def _is_stale(
-        self, seen: Observation, via: Subscription | None, held: _Held, present: bool
+        self, seen: Observation, via: Subscription | None, held: _LastStored, present: bool
     ) -> bool:
         new, old = seen.resource_version, held.resource_version
         if seen.source is Source.LIST and seen.type is not EventType.ADDED:
@@ -97,5 +99,5 @@ class Ledger:
         overlapping = held.via is not None and held.via != via
         return overlapping and new.isdecimal() and old.isdecimal() and int(new) <= int(old)
 
-    def _shelf(self, identity: Identity) -> dict[Identity, _Held]:
+    def _shelf(self, identity: Identity) -> dict[Identity, _LastStored]:
         return self._held[identity.cluster, identity.group_kind]

@@ -1,5 +1,6 @@
 """One run of the recorder: stores what the watches deliver, and steers them by it."""
 
+import sqlite3
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -13,8 +14,9 @@ from forensics.evidence.observations import Coverage, EventType, Gap, Observatio
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.times import SECOND, Time, format_time, now
 from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.registry import BUILT_IN as registry
+from forensics.reconcilers.registry import Registry
 from forensics.recorder.alerts import Alerts
+from forensics.recorder.explainer import Explainer
 from forensics.recorder.ledger import Ledger
 from forensics.recorder.listener import RecordListener
 from forensics.recorder.progress import Progress
@@ -44,6 +46,7 @@ class Session:
         self,
         path: Path,
         writer: RecordingWriter,
+        registry: Registry,
         followers: Sequence[Follower],
         choice: Choice,
         destinations: Mapping[str, Sequence[str]],
@@ -53,15 +56,16 @@ class Session:
         started = now()
         origin = f"record {format_time(started)}"
         self._writer, self._destinations, self._listener = writer, destinations, listener
-        self._retention = retention
+        self._registry, self._retention = registry, retention
         self._ledger = Ledger(writer, origin)
         self._inbox: Inbox[Delivery] = Inbox()
         self._run = Run(origin, started, choice, self._inbox, self._ledger.present)
         self._earlier = self._view.coverage()
         self._followers: dict[str, Follower] = {}
         self._selection = Selection(choice, self._is_namespaced)
-        self._alerts = Alerts(started, listener.notice)
-        self._suspects = Suspects(self._selection.is_managed)
+        self._explainer = Explainer(path, lambda db: Estate(self._view_of(db), registry))
+        self._alerts = Alerts(started, self._explainer, listener)
+        self._suspects = Suspects(registry, self._selection.is_managed)
         self.progress = Progress(path, started, self._ledger, self._alerts, listener)
         self._governors: dict[GroupKind, list[Subscription]] = {}
         for governor in choice.governors:
@@ -77,6 +81,7 @@ class Session:
 
     def run(self, stop: threading.Event, duration: int | None, *, once: bool) -> RecorderStatus:
         deadline: Time | None = None
+        self._explainer.start()
         try:
             while not stop.is_set() and (deadline is None or now() < deadline):
                 next_tick = time.monotonic() + _TICK
@@ -87,8 +92,8 @@ class Session:
                     deadline = None if duration is None else now() + duration
                     if once:
                         break
-                self._explain(now())
                 if self._ready:
+                    self._alerts.step(now())
                     self._retention.step()
                 if not (self._unsurveyed and self._settled):
                     self._inbox.wait(max(0, next_tick - time.monotonic()))
@@ -101,11 +106,16 @@ class Session:
             self._inbox.close()
             for follower in self._followers.values():
                 follower.close()
+            # The writer can leave WAL mode only when nothing else has the file open.
+            self._explainer.close()
 
     @cached_property
     def _view(self) -> RecordingView:
         """The recording as of the last batch."""
-        return RecordingView(self._writer.db, registry.known_kinds(), self._writer.secrets)
+        return self._view_of(self._writer.db)
+
+    def _view_of(self, db: sqlite3.Connection) -> RecordingView:
+        return RecordingView(db, self._registry.known_kinds(), self._writer.secrets)
 
     @property
     def _settled(self) -> bool:
@@ -231,14 +241,8 @@ class Session:
             with self._alerts.guarded(identity):
                 parent = self._ledger.last_version(identity, self._view.tables)
                 if parent := parent or self._selection.waiting(identity):
-                    members = Estate(self._view, registry).members(parent)
+                    members = Estate(self._view, self._registry).members(parent)
                     self._selection.set_members(identity, frozenset(members))
-
-    def _explain(self, moment: Time | None) -> None:
-        if self._ready and (due := self._alerts.due(moment)):
-            found = self._alerts.explain(Estate(self._view, registry), due, moment)
-            if found.reverts or found.overwrites or found.fights:
-                self._listener.findings(found)
 
     def _announce(self) -> None:
         self._ready = True
@@ -260,8 +264,8 @@ class Session:
         for follower in self._followers.values() if catch_up else ():
             follower.write_off(stopped)
         self._store(beat=True)
-        while self._ready and self._alerts.due(None):
-            self._explain(None)
+        if self._ready:
+            self._alerts.finish()
 
 
 def _unstorable(identity: Identity, moment: Time) -> Gap:

@@ -1,5 +1,8 @@
 """The shortcut that keeps live findings cheap must not lose any."""
 
+from queue import SimpleQueue
+from unittest.mock import Mock
+
 import pytest
 
 from forensics.analysis.findings.explain import explain
@@ -9,6 +12,7 @@ from forensics.kube.times import from_datetime
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.registry import BUILT_IN
 from forensics.recorder.alerts import Alerts
+from forensics.recorder.explainer import Explained, explain_object
 from forensics.recorder.suspects import Suspects
 from tests.support.cli import RECORDINGS, ROOT
 from tests.support.versions import version
@@ -22,7 +26,7 @@ def test_every_version_that_undoes_an_edit_is_suspected(path):
     with open_recording(path) as view:
         rows = list(view.tables.observations())
         managed = {member for row in rows for member in Estate(view, BUILT_IN).members(row)}
-        suspects = Suspects(managed.__contains__)
+        suspects = Suspects(BUILT_IN, managed.__contains__)
         suspected = {
             (row.identity, row.resource_version)
             for row in rows
@@ -36,7 +40,7 @@ def test_every_version_that_undoes_an_edit_is_suspected(path):
 
 
 def test_managers_that_keep_to_their_own_fields_are_not_suspected():
-    stamps, data, suspects = {}, {"a": 0, "b": 0}, Suspects(lambda _: False)
+    stamps, data, suspects = {}, {"a": 0, "b": 0}, Suspects(BUILT_IN, lambda _: False)
 
     def write(number, manager, key):
         stamps[manager], data[key] = f"2027-01-01T00:00:{number:02}Z", number
@@ -49,31 +53,25 @@ def test_managers_that_keep_to_their_own_fields_are_not_suspected():
 
 
 def test_a_finding_waits_for_its_evidence_and_is_reported_once():
-    for path in INCIDENTS:
-        with open_history(path) as view:
-            if not (reverts := explain(Estate(view, BUILT_IN)).reverts):
-                continue
-            identity, moment = reverts[0].object.identity, from_datetime(reverts[0].revert.time)
-            alerts, reported = Alerts(0, print), []
-            alerts.changed(identity, moment)
-            assert not alerts.due(moment + STREAM_SKEW - 1) and alerts.due(
-                moment + STREAM_SKEW
-            ) == [identity]
-            for _ in range(2):
-                alerts.changed(identity, moment)
-                reported += alerts.explain(
-                    Estate(view, BUILT_IN), [identity], moment + STREAM_SKEW
-                ).reverts
-            assert [revert.id for revert in reported].count(reverts[0].id) == 1
-            return
-    pytest.fail("No recording has a revert")
+    with open_history(RECORDINGS / "turned-back-on.rec") as view:
+        revert = explain(Estate(view, BUILT_IN)).reverts[0]
+        identity, moment = revert.object.identity, from_datetime(revert.revert.time)
+        explainer, listener = Mock(results=SimpleQueue()), Mock()
+        alerts = Alerts(0, explainer, listener)
+        alerts.changed(identity, moment)
+        alerts.step(moment + STREAM_SKEW - 1)
+        explainer.submit.assert_not_called()
 
+        def answer(jobs):
+            (job,) = jobs
+            found = explain_object(Estate(view, BUILT_IN), *job)
+            explainer.results.put([Explained(identity, found, 0)])
 
-def test_an_object_that_cannot_be_analysed_does_not_end_the_recording(monkeypatch):
-    monkeypatch.delenv("FORENSICS_DEBUG", raising=False)
-    notices = []
-    alerts = Alerts(0, notices.append)
-    for _ in range(2):
-        with alerts.guarded(version().identity):
-            raise KeyError("a value")
-    assert len(notices) == 1 and "ConfigMap/web" in notices[0] and "a value" not in notices[0]
+        explainer.submit.side_effect = answer
+        alerts.step(moment + STREAM_SKEW)
+        assert explainer.submit.call_count == 1
+        alerts.changed(identity, moment)
+        alerts.finish()
+    assert explainer.submit.call_count == 2
+    reported = [each.id for call in listener.findings.mock_calls for each in call.args[0].reverts]
+    assert reported.count(revert.id) == 1 and alerts.reverts == len(reported)

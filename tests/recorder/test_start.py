@@ -5,7 +5,6 @@ import socket
 import sqlite3
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -17,9 +16,8 @@ from forensics.kube.identity import GroupKind
 from forensics.recording import file
 from forensics.sources.cluster.config import find_contexts
 from tests.lab.workload import gaps, versions
+from tests.recorder.mock import TOKEN, kubeconfig
 from tests.support.cli import forensics
-
-TOKEN = "a-token-that-must-not-be-shown"
 
 
 @pytest.fixture
@@ -28,42 +26,6 @@ def closed():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"https://127.0.0.1:{held.getsockname()[1]}"
-
-
-@pytest.fixture
-def serve():
-    """Starts a stand-in that answers each path with a fixed status and body."""
-    servers = []
-
-    def start(answer):
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                status, body = answer(self.path)
-                self.send_response(status)
-                self.end_headers()
-                self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
-
-            def log_message(self, *_):
-                pass
-
-        servers.append(server := HTTPServer(("127.0.0.1", 0), Handler))
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        return f"http://127.0.0.1:{server.server_port}"
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
-
-
-def kubeconfig(server, user=None, name="prod", cluster=None, **changes):
-    config = {
-        "current-context": name,
-        "clusters": [{"name": name, "cluster": {"server": server, **(cluster or {})}}],
-        "users": [{"name": name, "user": user or {"token": TOKEN}}],
-        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
-    }
-    return json.dumps(config | changes)
 
 
 def failure(tmp_path, text, error=ClusterError, **options):

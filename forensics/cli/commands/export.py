@@ -15,7 +15,7 @@ class Format(StrEnum):
     PARQUET = "parquet"
 
 
-class Table(StrEnum):
+class TableName(StrEnum):
     CHANGES = "changes"
     FINDINGS = "findings"
 
@@ -25,7 +25,7 @@ def command(
     output: Annotated[Format | None, options.OUTPUT] = None,
     out: options.Out = None,
     table: Annotated[
-        Table | None, Option("--table", help="For csv and parquet; changes by default.")
+        TableName | None, Option("--table", help="For csv and parquet; changes by default.")
     ] = None,
     since: options.Since = None,
     until: options.Until = None,
