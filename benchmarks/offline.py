@@ -1,173 +1,204 @@
-"""Measures `import`, `explain`, `graph` and `--help` against their targets, as ratios in one run.
-
-    python benchmarks/offline.py [--rows help,import,explain,scale] [--repeat 3]
+"""Measures the commands that read files against their targets, as ratios in one run.
 
 CPU is user plus system time of a fresh process, and each figure is the median of its repeats.
-The streams come from `../shared/multiply`. The row `scale` needs about 4 GB of temporary space.
-Exits 1 if a target is missed.
+A wrong answer, a crash or a passed limit is a missed row. Exits 1 if a row is missed.
+The row `scale` needs about 4 GB of temporary space.
 """
 
 import argparse
-import os
-import re
-import subprocess
 import sys
 import tempfile
-from functools import cached_property
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
 
-MULTIPLY = Path(__file__).resolve().parents[2] / "shared" / "multiply"
-FORENSICS = (sys.executable, "-m", "forensics")
+import orjson
+
+from benchmarks import questions
+from benchmarks.measure import FORENSICS, Cost, Failed, Report, run, typical
+from benchmarks.questions import Inputs, Question
+from benchmarks.streams import REVERTS_A_STORM, ROUNDS_A_WEEK
+
+Asker = Callable[[Inputs, int], Question]
 PARSE = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
-ONE_OBJECT = ("deployment/s5", "-n", "bazaar7")
-REVERTS_A_COPY = 40
+_LONG = 600
 
 
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
+def _check(question: Question, answer: Path) -> None:
+    found = question.summary(orjson.loads(answer.read_bytes()))
+    if found != question.expected:
+        raise Failed(f"answered {found!s:.200}, not {question.expected}")
 
 
-def run(*command: str | Path, out: Path = Path(os.devnull)) -> Cost:
-    with out.open("wb") as stream:
-        process = subprocess.Popen(command, stdout=stream)
-        _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{' '.join(map(str, command))} exited with {process.returncode}")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6)
+@dataclass
+class Bench:
+    inputs: Inputs
+    report: Report
+    options: argparse.Namespace
+    _storms: dict[tuple[str, int], Cost] = field(default_factory=dict)
+
+    def ask(self, question: Question, timeout: int = 120) -> Cost:
+        """What the command costs with `-o json`, provided that its answer is right."""
+        answer = self.inputs.folder / "answer.json"
+        cost = run(*FORENSICS, *question.arguments, "-o", "json", out=answer, timeout=timeout)
+        # Read elsewhere, since a child's peak memory starts at what this process holds.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(_check, question, answer).result()
+        return cost
+
+    def in_turns(self, *runs: Callable[[], Cost], times: int = 0) -> list[Cost]:
+        turns = [[each() for each in runs] for _ in range(times or self.options.repeat)]
+        return [typical(list(costs)) for costs in zip(*turns, strict=True)]
+
+    def compare(self, first: Question, second: Question) -> list[Cost]:
+        return self.in_turns(lambda: self.ask(first), lambda: self.ask(second))
+
+    def growth(self, asker: Asker, size: int, limit: float) -> None:
+        """At `size` against a tenth of it."""
+        large, small = (asker(self.inputs, each) for each in (size, round(size / 10)))
+        self.report.ratio(*self.compare(large, small), limit)
+
+    def on_storms(self, command: str, count: int) -> Cost:
+        """`import` or `explain`, measured once for all the rows that need it."""
+        stream = self.inputs.stream("storms", count)
+
+        def once() -> Cost:
+            if command == "explain":
+                return self.ask(questions.explain_storms(self.inputs, count), _LONG)
+            stream.with_suffix(".rec").unlink(missing_ok=True)
+            return run(*FORENSICS, "import", stream.with_suffix(".rec"), stream, timeout=_LONG)
+
+        if (command, count) not in self._storms:
+            times = 1 if count > self.options.copies else 0
+            self._storms[command, count] = self.in_turns(once, times=times)[0]
+        return self._storms[command, count]
 
 
-def typical(costs: list[Cost]) -> Cost:
-    return Cost(median(c.seconds for c in costs), max(c.megabytes for c in costs))
+def help_rows(bench: Bench) -> None:
+    with bench.report.about("`--help` against `import typer`"):
+        ours, bare = (*FORENSICS, "--help"), (sys.executable, "-c", "import typer")
+        bench.report.ratio(*bench.in_turns(lambda: run(*ours), lambda: run(*bare), times=15), 2.5)
 
 
-class Storm:
-    """Copies of one incident, imported and explained once for all the rows that need them."""
-
-    def __init__(self, folder: Path, copies: int, repeat: int) -> None:
-        self.copies, self._repeat = copies, repeat
-        self.stream, self.recording, self.answer = (
-            folder / f"{copies}.{ending}" for ending in ("jsonl", "rec", "json")
-        )
-
-    @cached_property
-    def parse_and_import(self) -> tuple[Cost, Cost]:
-        run(sys.executable, MULTIPLY, str(self.copies), out=self.stream)
-        parses, imports = [], []
-        for _ in range(self._repeat):
-            self.recording.unlink(missing_ok=True)
-            parses.append(run(sys.executable, "-c", PARSE, self.stream))
-            imports.append(run(*FORENSICS, "import", self.recording, self.stream))
-        return typical(parses), typical(imports)
-
-    @property
-    def importing(self) -> Cost:
-        return self.parse_and_import[1]
-
-    @cached_property
-    def explaining(self) -> Cost:
-        command = (*FORENSICS, "explain", self.recording, "-o", "json")
-        assert self.importing
-        return typical([run(*command, out=self.answer) for _ in range(self._repeat)])
-
-    def reverts(self) -> int:
-        """Counted line by line, since a child inherits the peak memory of this process."""
-        found, section = 0, b""
-        with self.answer.open("rb") as lines:
-            for line in lines:
-                if key := re.match(rb'  "(\w+)":', line):
-                    section = key[1]
-                found += section == b"reverts" and line == b"    {\n"
-        return found
+def import_rows(bench: Bench) -> None:
+    report, count = bench.report, bench.options.copies
+    with report.about(f"`import` of {count} storms against `orjson.loads`"):
+        stream = bench.inputs.stream("storms", count)
+        [parsing] = bench.in_turns(lambda: run(sys.executable, "-c", PARSE, stream))
+        report.ratio(bench.on_storms("import", count), parsing, 25)
+    with report.about("that recording against the stream"):
+        raw = bench.inputs.stream("storms", count).stat().st_size
+        stored = bench.inputs.recording("storms", count).stat().st_size
+        measured = f"1/{raw / stored:.1f} ({stored / 1e6:.0f} MB / {raw / 1e6:.0f} MB)"
+        report.row(measured, "at most 1/6", met=stored * 6 <= raw)
 
 
-class Report:
-    def __init__(self) -> None:
-        self.missed = False
-
-    def row(self, what: str, measured: str, target: str, *, met: bool) -> None:
-        self.missed |= not met
-        print(f"| {what} | {measured} | {target} | {'met' if met else 'MISSED'} |", flush=True)
-
-    def ratio(self, what: str, ours: Cost, other: Cost, limit: float) -> None:
-        ratio = ours.seconds / other.seconds
-        measured = f"{ratio:.2f}x ({ours.seconds:.2f} s / {other.seconds:.2f} s)"
-        self.row(what, measured, f"at most {limit:g}x", met=ratio <= limit)
-
-    def reverts(self, storm: Storm) -> None:
-        found, expected = storm.reverts(), storm.copies * REVERTS_A_COPY
-        what = f"reverts in {storm.copies} copies"
-        self.row(what, f"{found:,}", f"exactly {expected:,}", met=found == expected)
+def explain_rows(bench: Bench) -> None:
+    count = bench.options.copies
+    with bench.report.about(f"`explain` of {count * REVERTS_A_STORM:,} reverts against `import`"):
+        importing = bench.on_storms("import", count)
+        bench.report.ratio(bench.on_storms("explain", count), importing, 1)
 
 
-def side_by_side(
-    first: tuple[str | Path, ...], second: tuple[str | Path, ...], times: int
-) -> tuple[Cost, Cost]:
-    pairs = [(run(*first), run(*second)) for _ in range(times)]
-    return typical([a for a, _ in pairs]), typical([b for _, b in pairs])
+def scale_rows(bench: Bench) -> None:
+    few, many = bench.options.copies, bench.options.copies * 10
+    sizes = f"{many:,} storms against {few}"
+    for command in ("import", "explain"):
+        with bench.report.about(f"`{command}`, {sizes}"):
+            bench.report.ratio(bench.on_storms(command, many), bench.on_storms(command, few), 12)
+            bench.report.memory(bench.on_storms(command, many), 500)
+    with bench.report.about(f"`explain` of one object, {sizes}"):
+        bench.growth(questions.explain_one_in_storms, many, 2)
+    with bench.report.about(f"`graph` of one object, {sizes}"):
+        bench.growth(questions.graph_one_in_storms, many, 2)
 
 
-def help_row(report: Report, small: Storm, large: Storm) -> None:
-    costs = side_by_side((*FORENSICS, "--help"), (sys.executable, "-c", "import typer"), 15)
-    report.ratio("`--help` against `import typer`", *costs, 2.5)
-
-
-def import_row(report: Report, small: Storm, large: Storm) -> None:
-    parsing, importing = small.parse_and_import
-    report.ratio("`import` against `orjson.loads`", importing, parsing, 25)
-    raw, stored = small.stream.stat().st_size, small.recording.stat().st_size
-    measured = f"1/{raw / stored:.1f} ({stored / 1e6:.0f} MB / {raw / 1e6:.0f} MB)"
-    report.row("the recording against the stream", measured, "at most 1/6", met=stored * 6 <= raw)
-
-
-def explain_row(report: Report, small: Storm, large: Storm) -> None:
-    report.ratio("`explain` against `import`", small.explaining, small.importing, 1)
-    report.reverts(small)
-
-
-def scale_row(report: Report, small: Storm, large: Storm) -> None:
-    sizes = f"{large.copies} copies against {small.copies}"
-    for name, many, few in (
-        ("import", large.importing, small.importing),
-        ("explain", large.explaining, small.explaining),
+def fight_rows(bench: Bench) -> None:
+    rounds = bench.options.rounds
+    for what, asker, limit in (
+        ("`explain --since 10m`", questions.explain_recent_fight, 1.5),
+        ("`status --since 10m`", questions.status_of_recent_fight, 1.5),
+        ("`graph` of one object", questions.graph_of_fight, 3),
     ):
-        report.ratio(f"`{name}`, {sizes}", many, few, 12)
-        measured = f"{many.megabytes:.0f} MB ({few.megabytes:.0f} MB for {small.copies})"
-        report.row(f"`{name}`, peak memory", measured, "under 500 MB", met=many.megabytes < 500)
-    report.reverts(large)
-    for command in (("explain",), ("graph", "--from")):
-        big, little = ((*FORENSICS, *command, s.recording, *ONE_OBJECT) for s in (large, small))
-        report.ratio(f"`{command[0]}` of one object, {sizes}", *side_by_side(big, little, 5), 2)
+        with bench.report.about(f"{what}, a fight of {rounds:,} rounds against a tenth"):
+            bench.growth(asker, rounds, limit)
 
 
-ROWS = {"help": help_row, "import": import_row, "explain": explain_row, "scale": scale_row}
+def audit_rows(bench: Bench) -> None:
+    rounds = bench.options.rounds
+    with bench.report.about(f"`explain` of {rounds:,} rounds, with their log against without"):
+        logged, plain = bench.compare(
+            questions.explain_fight_with_log(bench.inputs, rounds),
+            questions.explain_fight(bench.inputs, rounds),
+        )
+        bench.report.ratio(logged, plain, 3)
+        bench.report.memory(logged, 400)
+
+
+def wide_rows(bench: Bench) -> None:
+    count = bench.options.objects
+    for command, asker in (
+        ("review", questions.review_wide),
+        ("graph", questions.graph_wide),
+        ("report", questions.report_wide),
+    ):
+        with bench.report.about(f"`{command}`, an Application of {count:,} against a tenth"):
+            both = [asker(bench.inputs, each) for each in (count, round(count / 10))]
+            for question in both:
+                bench.ask(question)
+            # Measured as people run them: their JSON skips the folding and the drawing.
+            runs = [lambda q=question: run(*FORENSICS, *q.arguments) for question in both]
+            bench.report.ratio(*bench.in_turns(*runs), 10)
+
+
+def large_rows(bench: Bench) -> None:
+    count = bench.options.versions
+    with bench.report.about(f"`explain` over {count:,} versions of 1 MB"):
+        bench.report.memory(bench.ask(questions.explain_large(bench.inputs, count)), 250)
+
+
+ROWS = {
+    "help": help_rows,
+    "import": import_rows,
+    "explain": explain_rows,
+    "scale": scale_rows,
+    "fight": fight_rows,
+    "audit": audit_rows,
+    "wide": wide_rows,
+    "large": large_rows,
+}
+_NUMBERS = (
+    ("repeat", 3, 1, "runs of each command"),
+    ("copies", 100, 1, "storms; `scale` also takes ten times as many"),
+    ("rounds", ROUNDS_A_WEEK, 40, "rounds of the longer fight"),
+    ("objects", 5_000, 10, "ConfigMaps in the wider Application"),
+    ("versions", 1_000, 3, "versions of the large ConfigMap"),
+)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--rows", default=",".join(ROWS), help="which rows to measure")
-    parser.add_argument("--repeat", type=int, default=3, help="runs on the smaller stream")
-    parser.add_argument("--copies", type=int, default=100, help="`scale` takes ten times as many")
+    parser.add_argument("--rows", default=",".join(ROWS), help="any of %(default)s")
+    parser.add_argument("--keep", type=Path, help="keep the inputs in this folder, and reuse them")
+    for name, default, _, meaning in _NUMBERS:
+        parser.add_argument(f"--{name}", type=int, default=default, help=f"{meaning} ({default})")
     options = parser.parse_args()
     rows = options.rows.split(",")
-    if not set(rows) <= set(ROWS) or options.repeat < 1 or options.copies < 8:
-        parser.error(f"the rows are {', '.join(ROWS)}; give at least 1 repeat and 8 copies")
-    if rows != ["help"] and not MULTIPLY.exists():
-        parser.exit(2, f"{MULTIPLY} makes the streams, and is missing. Only --rows help can run.\n")
-    report = Report()
-    print("| What | Measured | Target | |\n|---|---|---|---|", flush=True)
-    with tempfile.TemporaryDirectory() as folder:
-        small = Storm(Path(folder), options.copies, options.repeat)
-        large = Storm(Path(folder), options.copies * 10, 1)
+    if not set(rows) <= set(ROWS):
+        parser.error(f"the rows are {', '.join(ROWS)}")
+    for name, _, least, _ in _NUMBERS:
+        if getattr(options, name) < least:
+            parser.error(f"--{name} must be at least {least}")
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = options.keep or Path(temporary)
+        folder.mkdir(parents=True, exist_ok=True)
+        bench = Bench(Inputs(folder), Report(), options)
         for row in rows:
-            ROWS[row](report, small, large)
-    sys.exit(report.missed)
+            ROWS[row](bench)
+    sys.exit(bench.report.missed)
 
 
 if __name__ == "__main__":
