@@ -6,8 +6,10 @@ from pathlib import Path
 
 from forensics.api.graph import graph
 from forensics.api.replay import replay_page
-from tests.support import scene
+from tests.support import examples
+from tests.support.answers import where
 from tests.support.chromium import chromium
+from tests.support.stories import APP_CONTROLLER, Story, generate
 
 STEPS = 60
 MIDDLE = "change({ noise: true }); goTo(state.shown[state.shown.length >> 1]); steps.length"
@@ -22,22 +24,22 @@ NEXT = """async (times) => {
 
 def made(folder, applications):
     """Ten observations for each Application, four of them a revert or its edit."""
-    story = scene.fleet(10)
-    parent = story.appset("others")
+    story = examples.fleet(Story(folder=folder), 10)
+    parent = examples.appset(story, "others")
     for number in range(applications):
-        app = story.generated(parent, f"other-{number}")
+        app = generate(story, parent, f"other-{number}")
         for value in "ab":
-            app = story.reverted(app, ["spec", "project"], value)
+            examples.reverted(story, app, value)
         for phase in range(5):
-            app = story.write(app, "argocd-application-controller", ["status"], {"phase": phase})
-    return story.save(folder / f"{applications}.rec")
+            story.set(app, {"status.phase": phase}, APP_CONTROLLER)
+    return story.save()
 
 
 def graph_time(recording):
     times = []
     for _ in range(9):
         start = time.process_time()
-        graph("app/app-7", where=scene.where(recording))
+        graph("app/app-7", where=where(recording))
         times.append(time.process_time() - start)
     return min(times) * 1000
 

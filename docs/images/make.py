@@ -9,8 +9,8 @@ sys.path.insert(0, str(HERE.parents[1]))
 
 from forensics.api.graph import draw, fold, graph  # noqa: E402
 from forensics.api.replay import replay_page  # noqa: E402
+from tests.support.answers import shipped, where  # noqa: E402
 from tests.support.chromium import chromium  # noqa: E402
-from tests.support.scene import shipped, where  # noqa: E402
 
 
 def main() -> None:

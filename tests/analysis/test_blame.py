@@ -5,8 +5,9 @@ from forensics.api.blame import blame
 from forensics.api.explain import explain
 from forensics.errors import UsageError
 from forensics.render.blame import write_blame
+from tests.support.answers import printed, shipped, where
 from tests.support.cli import forensics
-from tests.support.scene import Scene, printed, shipped, where
+from tests.support.objects import config_map
 
 ENABLED = "spec.syncPolicy.automated.enabled"
 
@@ -53,16 +54,14 @@ def test_the_text_is_the_object_as_yaml_with_status_only_if_asked():
     assert found.body["status"]
 
 
-def test_values_that_yaml_could_misread_keep_their_type(tmp_path):
-    made, values = Scene(), ["no", "1", "1e3", "12:30", "null", "", " a", "a: b", "~", 1, [], {}]
-    made.create(
-        "v1", "ConfigMap", "a", "kubectl", data={"on": values, "nested": [[1, 2], [{"a": 1}]]}
-    )
-    found = blame("cm/a", where=where(made.save(tmp_path / "a.rec")))
+def test_values_that_yaml_could_misread_keep_their_type(story):
+    values = ["no", "1", "1e3", "12:30", "null", "", " a", "a: b", "~", 1, [], {}]
+    story.create(config_map("a", on=values, nested=[[1, 2], [{"a": 1}]]))
+    found = blame("cm/a", where=story.where())
     assert yaml.safe_load(printed(write_blame, found)) == found.body
 
 
-def test_a_removed_field_and_a_deleted_object_keep_their_history(tmp_path):
+def test_a_removed_field_and_a_deleted_object_keep_their_history(story):
     found = blame("app/billing-prod", ENABLED, where=where(shipped("null-is-not-false")))
     assert f"{ENABLED} is absent" in printed(write_blame, found)
     assert [write.value.raw for write in found.history if write.manager == "kubectl-patch"] == [
@@ -70,9 +69,8 @@ def test_a_removed_field_and_a_deleted_object_keep_their_history(tmp_path):
         None,
     ]
 
-    made = Scene()
-    made.delete(made.create("v1", "ConfigMap", "a", "kubectl", data={"mode": "x"}))
-    gone = blame("cm/a", "data.mode", where=where(made.save(tmp_path / "a.rec")))
+    story.delete(story.create(config_map("a", mode="x")))
+    gone = blame("cm/a", "data.mode", where=story.where())
     assert gone.deleted
     assert [write.action for write in gone.history] == ["created", "deleted"]
 

@@ -1,7 +1,6 @@
 import os
 import sys
 from collections import Counter
-from datetime import timedelta
 
 import networkx as nx
 import pytest
@@ -12,9 +11,11 @@ from forensics.errors import UsageError
 from forensics.recording.view import RecordingView
 from forensics.render.graph import dot
 from forensics.render.graph.tree import write_tree
-from tests.support import scene
+from tests.support import examples
+from tests.support.answers import printed, shipped, where
 from tests.support.cli import forensics, forensics_json
-from tests.support.scene import printed, shipped, where
+from tests.support.objects import config_map, owned, stamp
+from tests.support.stories import generate
 
 
 def ties(found, *kinds):
@@ -36,8 +37,8 @@ def test_each_kind_of_tie_is_its_own_edge_with_evidence(every_tie):
         ("Deployment/reborn", "recreated", "Deployment/reborn"),
         ("Deployment/lost", "dangling-owner", "ConfigMap/dangling"),
         ("Helm release/cache", "helm", "Deployment/charted"),
-        ("Kustomization/infra", "flux", "Deployment/applied"),
-        ("Source/GitRepository/infra", "source", "Kustomization/infra"),
+        ("Kustomization/shop", "flux", "Deployment/applied"),
+        ("Source/GitRepository/infra", "source", "Kustomization/shop"),
     }
     assert all(edge.evidence for edge in found.edges)
 
@@ -52,7 +53,7 @@ def test_a_stale_reference_points_at_the_old_incarnation(every_tie):
 
 
 def test_the_graph_is_that_of_the_moment_asked_for(every_tie):
-    early = graph(where=where(every_tie, at=scene.START + timedelta(seconds=5)))
+    early = graph(where=where(every_tie, at=stamp(5)))
     assert {kind for _, kind, _ in ties(early)} == {"controller"}
 
 
@@ -140,7 +141,7 @@ def test_500_applications_fold_but_the_reverted_one_stays(fleet):
     assert "499 Applications" in printed(write_tree, folded)
 
 
-def test_one_object_costs_the_same_in_a_large_recording(tmp_path, monkeypatch):
+def test_one_object_costs_the_same_in_a_large_recording(new_story, monkeypatch):
     read, history = set(), RecordingView.history
 
     def counted(view, identity):
@@ -150,22 +151,18 @@ def test_one_object_costs_the_same_in_a_large_recording(tmp_path, monkeypatch):
     monkeypatch.setattr(RecordingView, "history", counted)
     costs = []
     for others in (0, 100):
-        made = scene.fleet(10)
-        parent = made.appset("others")
+        story = examples.fleet(new_story(), 10)
+        parent = examples.appset(story, "others")
         for number in range(others):
-            made.reverted(made.generated(parent, f"other-{number}"), ["spec", "project"], "x")
+            examples.reverted(story, generate(story, parent, f"other-{number}"), "x")
         read.clear()
-        assert ties(
-            graph("app/app-7", where=where(made.save(tmp_path / f"{others}.rec"))), "revert"
-        )
+        assert ties(graph("app/app-7", where=story.where()), "revert")
         costs.append(len(read))
     assert costs[0] == costs[1]
 
 
-def test_a_gap_that_may_hide_a_finding_is_in_the_tree_and_the_legend(tmp_path):
-    made = scene.awkward("word")
-    made.wait(60)
-    found = graph(where=where(made.save(tmp_path / "gap.rec")))
+def test_a_gap_that_may_hide_a_finding_is_in_the_tree_and_the_legend(plain):
+    found = graph(where=where(plain))
     assert "08:00:02 to 08:00:07" in printed(write_tree, found)
     assert b"Not watched" in draw(found, "dot")
 
@@ -177,15 +174,12 @@ def test_the_tree_is_ascii_where_the_output_is():
     assert "`- tracks ConfigMap/settings" in done.stdout
 
 
-def test_owners_in_a_cycle_end(tmp_path):
-    made = scene.Scene()
-    first = made.create("v1", "ConfigMap", "a", "kubectl")
-    second = made.create("v1", "ConfigMap", "b", "kubectl", metadata=scene.owned_by(first))
-    made.write(
-        first, "kubectl", ["metadata", "ownerReferences"], scene.owned_by(second)["ownerReferences"]
-    )
-    found = fold(graph(where=where(made.save(tmp_path / "cycle.rec")), depth=3))
-    assert "ConfigMap/a  -n argocd, see above" in printed(write_tree, found)
+def test_owners_in_a_cycle_end(story):
+    first = story.create(config_map("a"))
+    second = story.create(owned(config_map("b"), story.objects[first]))
+    story.set(first, {"metadata.ownerReferences": story.owned_by(second)})
+    found = fold(graph(where=story.where(), depth=3))
+    assert "ConfigMap/a  -n shop, see above" in printed(write_tree, found)
 
 
 def test_no_two_kinds_of_edge_need_colour_to_differ():

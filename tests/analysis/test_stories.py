@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from forensics.evidence.observations import EventType, Gap, Source
+from forensics.evidence.observations import EventType, Source
 from forensics.kube.values import ABSENT
+from tests.support.answers import summary
+from tests.support.examples import KCM, autoscale, scale
 from tests.support.stories import (
     APP_CONTROLLER,
     APPSET,
@@ -13,8 +15,8 @@ from tests.support.stories import (
     ENABLED,
     Deployed,
     Story,
-    account,
     application_spec,
+    by_applicationset,
     generated,
     manifest,
     settings,
@@ -22,24 +24,6 @@ from tests.support.stories import (
 )
 
 NOTE = 'metadata.annotations["example.com/note"]'
-KCM = "kube-controller-manager"
-
-
-def summary(explanation):
-    return [
-        (kind, f.field, f.mechanism, [ref.name for ref in f.chain], f.confidence)
-        for kind in ("reverts", "overwrites")
-        for f in getattr(explanation, kind)
-    ]
-
-
-def by_applicationset(story, name, changes):
-    story.set(name, changes, APPSET, account(APPSET))
-
-
-@pytest.fixture
-def story():
-    return Story()
 
 
 def test_each_round_is_a_revert_and_turning_it_off_again_is_not(story):
@@ -241,17 +225,6 @@ def test_one_person_changing_anothers_value_is_no_finding(story):
     assert summary(story.explain(audit=True)) == []
 
 
-def scale(story, name, replicas):
-    user = "system:serviceaccount:kube-system:horizontal-pod-autoscaler"
-    story.set(name, {"spec.replicas": replicas}, KCM, user, subresource="scale")
-
-
-def autoscale(story):
-    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
-    spec = {"scaleTargetRef": target, "minReplicas": 3, "maxReplicas": 9}
-    story.create(manifest("autoscaling/v2", "HorizontalPodAutoscaler", "scaler", spec=spec))
-
-
 @pytest.mark.parametrize(("rounds", "reverts", "fights"), [(1, 1, 0), (3, 0, 1)])
 def test_a_fight_needs_two_rounds_each_and_replaces_its_reverts(story, rounds, reverts, fights):
     app = Deployed(story, web(1))
@@ -298,10 +271,9 @@ def test_a_deleted_object_comes_back(story):
 def test_a_finding_across_a_gap_is_inferred(story):
     app = Deployed(story, settings(mode="normal"))
     story.set(app.target, {"data.mode": "debug"})
-    gap = Gap("lab", None, "", story.now + 1_000_000, story.now + 2_000_000, "the watch expired")
-    story.wait(5)
+    story.wait(1).gap(1, "the watch expired").wait(3)
     app.heal()
-    (revert,) = story.explain(extra=[gap]).reverts
+    (revert,) = story.explain().reverts
     assert revert.confidence == "inferred"
     assert "the watch expired" in " ".join(revert.unknown)
 

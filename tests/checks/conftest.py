@@ -1,8 +1,10 @@
 import pytest
 
-from tests.checks.scene import Scene
+from tests.support.objects import HOME, manifest
+from tests.support.stories import Story
 
 
 @pytest.fixture
-def scene(tmp_path):
-    return Scene(tmp_path)
+def story(tmp_path):
+    """The cluster that the files in saved/ are about."""
+    return Story(folder=tmp_path, cluster="prod").add(manifest("v1", "Namespace", HOME, None))

@@ -7,7 +7,7 @@ from forensics.evidence.secrets import SecretTokens
 from forensics.kube.paths import format_path
 from forensics.kube.quantities import quantity
 from forensics.kube.values import ABSENT
-from tests.checks.scene import config_map, deployment, edited, make
+from tests.support.objects import config_map, deployment, edited, manifest
 
 POD = "spec.template.spec"
 APP = f"{POD}.containers[name=app]"
@@ -73,18 +73,20 @@ def test_keyed_lists_match_in_any_order(variables):
 
 
 def test_false_and_an_empty_block_count_in_a_custom_resource():
-    authored = make("example.com/v1", "Widget", "w", spec={"paused": False, "automated": {}})
+    authored = manifest("example.com/v1", "Widget", "w", spec={"paused": False, "automated": {}})
     assert differing(authored, authored | {"spec": {}}) == ["spec.paused", "spec.automated"]
 
 
 def test_an_empty_selector_is_authored():
-    policy = make("networking.k8s.io/v1", "NetworkPolicy", "closed", spec={"podSelector": {}})
+    policy = manifest("networking.k8s.io/v1", "NetworkPolicy", "closed", spec={"podSelector": {}})
     narrowed = edited(policy, {"spec.podSelector.matchLabels.app": "web"})
     assert differing(policy, narrowed) == ["spec.podSelector"]
 
 
 def test_a_field_of_another_api_version_is_unknown_not_drift():
-    old = make("autoscaling/v1", "HorizontalPodAutoscaler", "web", spec={"targetCPU": 80, "max": 3})
+    old = manifest(
+        "autoscaling/v1", "HorizontalPodAutoscaler", "web", spec={"targetCPU": 80, "max": 3}
+    )
     found = compare(old, old | {"apiVersion": "autoscaling/v2", "spec": {"max": 4}})
     assert [path for path, _ in found.unknown] == [("spec", "targetCPU")]
     assert [change.path for change in found.differences] == [("spec", "max")]
@@ -92,8 +94,8 @@ def test_a_field_of_another_api_version_is_unknown_not_drift():
 
 def test_secret_values_compare_only_under_one_key():
     key = SecretTokens()
-    authored = key.scrub(make("v1", "Secret", "db", stringData={"a": "web"}))
-    same, other = (make("v1", "Secret", "db", data={"a": value}) for value in ("d2Vi", "ZGI="))
+    authored = key.scrub(manifest("v1", "Secret", "db", stringData={"a": "web"}))
+    same, other = (manifest("v1", "Secret", "db", data={"a": value}) for value in ("d2Vi", "ZGI="))
     assert differing(authored, key.scrub(same)) == []
     assert differing(authored, key.scrub(other)) == ["data.a"]
     foreign = compare(authored, SecretTokens().scrub(same))

@@ -2,21 +2,20 @@ import pytest
 
 from forensics.errors import InputError
 from forensics.evidence.observations import Access
-from tests.checks.scene import (
+from tests.lab.objects import definition
+from tests.support.objects import (
     application,
     conditions,
     config_map,
     deployment,
     edited,
     held,
-    make,
+    manifest,
     owned,
-    problems,
     ready,
     synced,
     waiting_pod,
 )
-from tests.lab.objects import definition
 
 SET, NEEDS, RUNS = "object-set-matches", "prerequisites-met", "workloads-converged"
 APP = "spec.template.spec.containers[name=app]"
@@ -26,10 +25,14 @@ NEEDY = edited(
 )
 
 
-def test_a_difference_names_its_manager(scene):
+def problems(predicate):
+    return {str(r.object): r.verdict for r in predicate.results if r.verdict != "PASS"}
+
+
+def test_a_difference_names_its_manager(story):
     scaled = edited(deployment(), {"spec.replicas": 3})
-    scene.add(held(scaled, "kubectl", {"f:spec": {"f:replicas": {}}}))
-    (result,) = scene.verify(SET, deployment()).results
+    story.add(held(scaled, "kubectl", {"f:spec": {"f:replicas": {}}}))
+    (result,) = story.verify(SET, deployment()).results
     (difference,) = result.differences
     assert (result.verdict, difference.field) == ("BLOCK", "spec.replicas")
     assert (difference.authored.value, difference.live.value) == (1, 3)
@@ -42,38 +45,40 @@ def test_a_difference_names_its_manager(scene):
     ("access", "verdict"),
     [(Access.WATCHED, "BLOCK"), (Access.FORBIDDEN, "INCONCLUSIVE"), (None, "INCONCLUSIVE")],
 )
-def test_only_what_was_watched_can_be_absent(scene, predicate, access, verdict):
-    assert scene.hide("Deployment", access).verify(predicate, deployment()).verdict == verdict
+def test_only_what_was_watched_can_be_absent(story, predicate, access, verdict):
+    assert story.hide("Deployment", access).verify(predicate, deployment()).verdict == verdict
 
 
-def test_a_version_from_before_a_gap_does_not_pass(scene):
-    scene.add(deployment()).gap(10, 30)
-    verdicts = [scene.verify(SET, deployment(), second=s).verdict for s in (5, 20, 40)]
+def test_a_version_from_before_a_gap_does_not_pass(story):
+    story.add(deployment()).at(10).gap(20)
+    verdicts = [story.verify(SET, deployment(), second=s).verdict for s in (5, 20, 40)]
     assert verdicts == ["PASS", "INCONCLUSIVE", "PASS"]
 
 
-def test_a_recorded_secret_is_never_a_pass_nor_a_change(scene):
-    secret = make("v1", "Secret", "db", data={"a": "d2Vi"})
-    assert scene.add(secret).verify(SET, secret).verdict == "INCONCLUSIVE"
+def test_a_recorded_secret_is_never_a_pass_nor_a_change(story):
+    secret = manifest("v1", "Secret", "db", data={"a": "d2Vi"})
+    assert story.add(secret).verify(SET, secret).verdict == "INCONCLUSIVE"
 
 
-def test_extras_are_listed_and_block_only_when_asked(scene):
+def test_extras_are_listed_and_block_only_when_asked(story):
     by_products = [config_map("kube-root-ca.crt"), owned(config_map("child"), NEEDY)]
-    scene.add(NEEDY, config_map("stray"), make("v1", "Secret", "db"), *by_products)
-    lenient = scene.verify(SET, NEEDY)
+    story.add(NEEDY, config_map("stray"), manifest("v1", "Secret", "db"), *by_products)
+    lenient = story.verify(SET, NEEDY)
     assert (lenient.verdict, list(map(str, lenient.extras))) == ("PASS", ["ConfigMap/stray"])
-    assert problems(scene.verify(SET, NEEDY, no_extras=True)) == {"ConfigMap/stray": "BLOCK"}
-    assert scene.hide("ConfigMap").verify(SET, NEEDY, no_extras=True).verdict == "INCONCLUSIVE"
+    assert problems(story.verify(SET, NEEDY, no_extras=True)) == {"ConfigMap/stray": "BLOCK"}
+    assert story.hide("ConfigMap").verify(SET, NEEDY, no_extras=True).verdict == "INCONCLUSIVE"
 
 
-def test_a_finished_hook_need_not_exist(scene):
-    hook = edited(make("batch/v1", "Job", "test"), {'metadata.annotations["helm.sh/hook"]': "test"})
-    found = scene.add(deployment()).verify(SET, deployment(), hook)
+def test_a_finished_hook_need_not_exist(story):
+    hook = edited(
+        manifest("batch/v1", "Job", "test"), {'metadata.annotations["helm.sh/hook"]': "test"}
+    )
+    found = story.add(deployment()).verify(SET, deployment(), hook)
     assert found.verdict == "PASS"
     assert "Job/test" in [str(omission.object) for omission in found.left_out]
 
 
-def test_every_reference_of_a_pod_is_inferred_unless_optional(scene):
+def test_every_reference_of_a_pod_is_inferred_unless_optional(story):
     volumes = [
         {"name": "a", "secret": {"secretName": "tls"}},
         {"name": "b", "projected": {"sources": [{"configMap": {"name": "ca"}}]}},
@@ -82,24 +87,24 @@ def test_every_reference_of_a_pod_is_inferred_unless_optional(scene):
     ]
     init = [{"name": "init", "envFrom": [{"configMapRef": {"name": "env"}}]}]
     pod = deployment(volumes=volumes, initContainers=init, serviceAccountName="robot")["spec"]
-    nightly = make("batch/v1", "CronJob", "nightly", spec={"jobTemplate": {"spec": pod}})
+    nightly = manifest("batch/v1", "CronJob", "nightly", spec={"jobTemplate": {"spec": pod}})
     missing = (
         "Secret/tls ConfigMap/ca PersistentVolumeClaim/data ConfigMap/env ServiceAccount/robot"
     )
-    assert problems(scene.verify(NEEDS, nightly)) == dict.fromkeys(missing.split(), "BLOCK")
+    assert problems(story.verify(NEEDS, nightly)) == dict.fromkeys(missing.split(), "BLOCK")
 
 
-def test_a_key_must_be_there_live_or_in_the_manifests(scene):
-    scene.add(make("v1", "Secret", "db", data={"user": "d2Vi"}))
-    (lacking,) = (r for r in scene.verify(NEEDS, NEEDY).results if r.verdict == "BLOCK")
+def test_a_key_must_be_there_live_or_in_the_manifests(story):
+    story.add(manifest("v1", "Secret", "db", data={"user": "d2Vi"}))
+    (lacking,) = (r for r in story.verify(NEEDS, NEEDY).results if r.verdict == "BLOCK")
     assert "lacks the key password" in lacking.summary
-    supplied = make("v1", "Secret", "db", stringData={"password": "x"})
-    assert scene.verify(NEEDS, NEEDY, supplied).verdict == "PASS"
+    supplied = manifest("v1", "Secret", "db", stringData={"password": "x"})
+    assert story.verify(NEEDS, NEEDY, supplied).verdict == "PASS"
 
 
-def test_a_secret_that_is_still_to_be_generated_is_watched(scene):
-    certificate = make("cert-manager.io/v1", "Certificate", "c", spec={"secretName": "db"})
-    found = scene.add(certificate).verify(NEEDS, NEEDY, certificate)
+def test_a_secret_that_is_still_to_be_generated_is_watched(story):
+    certificate = manifest("cert-manager.io/v1", "Certificate", "c", spec={"secretName": "db"})
+    found = story.add(certificate).verify(NEEDS, NEEDY, certificate)
     assert problems(found) == {"Secret/db": "WATCH"}
 
 
@@ -112,13 +117,13 @@ def test_a_secret_that_is_still_to_be_generated_is_watched(scene):
         ('configmap "db" not found', "INCONCLUSIVE"),
     ],
 )
-def test_a_pod_testifies_where_secrets_cannot_be_read(scene, message, verdict):
-    scene.hide("Secret").add(NEEDY, *waiting_pod(NEEDY, "CreateContainerConfigError", message))
-    assert problems(scene.verify(NEEDS, NEEDY)) == {"Secret/db": verdict}
+def test_a_pod_testifies_where_secrets_cannot_be_read(story, message, verdict):
+    story.hide("Secret").add(NEEDY, *waiting_pod(NEEDY, "CreateContainerConfigError", message))
+    assert problems(story.verify(NEEDS, NEEDY)) == {"Secret/db": verdict}
 
 
-def test_declared_prerequisites(scene):
-    scene.add(make("v1", "Secret", "db", data={"user": "d2Vi"}), config_map("ca", "infra"))
+def test_declared_prerequisites(story):
+    story.add(manifest("v1", "Secret", "db", data={"user": "d2Vi"}), config_map("ca", "infra"))
     facts = {
         "requiredSecrets": [{"name": "db", "keys": ["user", "password"]}],
         "requiredConfigMaps": [{"name": "ca", "namespace": "infra"}],
@@ -127,7 +132,7 @@ def test_declared_prerequisites(scene):
         "requiredStorageClasses": ["fast"],
         "requiredIngressClasses": ["nginx"],
     }
-    found = scene.verify(NEEDS, deployment(), prerequisites=scene.write(facts))
+    found = story.verify(NEEDS, deployment(), prerequisites=story.file(facts))
     assert {name.partition("/")[2] for name in problems(found)} == {
         *("db", "widgets.example.com", "infra", "fast", "nginx")
     }
@@ -143,18 +148,18 @@ def test_declared_prerequisites(scene):
         ["db"],
     ],
 )
-def test_a_mistake_in_the_prerequisites_is_refused(scene, facts):
+def test_a_mistake_in_the_prerequisites_is_refused(story, facts):
     with pytest.raises(InputError, match="required"):
-        scene.verify(NEEDS, deployment(), prerequisites=scene.write(facts))
+        story.verify(NEEDS, deployment(), prerequisites=story.file(facts))
 
 
-def test_api_versions_are_served_or_come_with_their_crd(scene):
-    old = make("policy/v1beta1", "PodDisruptionBudget", "web")
-    widget, crd = make("example.com/v1", "Widget", "w"), definition("example.com/v1", "Widget")
-    assert scene.verify(NEEDS, old).verdict == "BLOCK"
-    assert scene.verify(NEEDS, widget).verdict == "INCONCLUSIVE"
-    assert scene.verify(NEEDS, widget, crd).verdict == "PASS"
-    assert scene.verify(NEEDS, widget | {"apiVersion": "example.com/v2"}, crd).verdict == "BLOCK"
+def test_api_versions_are_served_or_come_with_their_crd(story):
+    old = manifest("policy/v1beta1", "PodDisruptionBudget", "web")
+    widget, crd = manifest("example.com/v1", "Widget", "w"), definition("example.com/v1", "Widget")
+    assert story.verify(NEEDS, old).verdict == "BLOCK"
+    assert story.verify(NEEDS, widget).verdict == "INCONCLUSIVE"
+    assert story.verify(NEEDS, widget, crd).verdict == "PASS"
+    assert story.verify(NEEDS, widget | {"apiVersion": "example.com/v2"}, crd).verdict == "BLOCK"
 
 
 @pytest.mark.parametrize(
@@ -171,35 +176,39 @@ def test_api_versions_are_served_or_come_with_their_crd(scene):
         ),
     ],
 )
-def test_a_webhook_that_would_admit_the_manifests_needs_endpoints(scene, change, is_ready, verdict):
+def test_a_webhook_that_would_admit_the_manifests_needs_endpoints(story, change, is_ready, verdict):
     rule = {"apiGroups": ["apps"], "resources": ["deployments"], "operations": ["CREATE"]}
     service = {"namespace": "policy", "name": "gate"}
     hook = {"name": "gate", "rules": [rule], "clientConfig": {"service": service}} | change
     endpoints = [{"conditions": {"ready": is_ready}}]
-    slice_ = make("discovery.k8s.io/v1", "EndpointSlice", "gate-1", "policy", endpoints=endpoints)
-    scene.add(
-        make(
+    slice_ = manifest(
+        "discovery.k8s.io/v1", "EndpointSlice", "gate-1", "policy", endpoints=endpoints
+    )
+    story.add(
+        manifest(
             "admissionregistration.k8s.io/v1",
             "ValidatingWebhookConfiguration",
             "gate",
             None,
             webhooks=[hook],
         ),
-        make("v1", "Service", "gate", "policy"),
+        manifest("v1", "Service", "gate", "policy"),
         edited(slice_, {'metadata.labels["kubernetes.io/service-name"]': "gate"}),
     )
-    assert scene.verify(NEEDS, deployment()).verdict == verdict
+    assert story.verify(NEEDS, deployment()).verdict == verdict
 
 
 def widget(**status):
-    return edited(make("example.com/v1", "Widget", "w", status=status), {"metadata.generation": 2})
+    return edited(
+        manifest("example.com/v1", "Widget", "w", status=status), {"metadata.generation": 2}
+    )
 
 
 def of_kind(kind, workload):
     return workload | {"kind": kind}
 
 
-BALANCED = make("v1", "Service", "web", spec={"type": "LoadBalancer"})
+BALANCED = manifest("v1", "Service", "web", spec={"type": "LoadBalancer"})
 LATE = conditions(Progressing="False:ProgressDeadlineExceeded")
 
 
@@ -216,10 +225,16 @@ LATE = conditions(Progressing="False:ProgressDeadlineExceeded")
         (of_kind("StatefulSet", ready(deployment())), "PASS"),
         (of_kind("StatefulSet", ready(deployment(), updatedReplicas=0)), "WATCH"),
         (of_kind("DaemonSet", ready(deployment(), desiredNumberScheduled=2)), "WATCH"),
-        (make("batch/v1", "Job", "j", status={"conditions": conditions(Failed="True")}), "BLOCK"),
-        (make("batch/v1", "Job", "j", status={"conditions": conditions(Complete="True")}), "PASS"),
-        (make("v1", "PersistentVolumeClaim", "c", status={"phase": "Pending"}), "WATCH"),
-        (make("v1", "PersistentVolumeClaim", "c", status={"phase": "Bound"}), "PASS"),
+        (
+            manifest("batch/v1", "Job", "j", status={"conditions": conditions(Failed="True")}),
+            "BLOCK",
+        ),
+        (
+            manifest("batch/v1", "Job", "j", status={"conditions": conditions(Complete="True")}),
+            "PASS",
+        ),
+        (manifest("v1", "PersistentVolumeClaim", "c", status={"phase": "Pending"}), "WATCH"),
+        (manifest("v1", "PersistentVolumeClaim", "c", status={"phase": "Bound"}), "PASS"),
         (BALANCED, "WATCH"),
         (edited(BALANCED, {"status.loadBalancer.ingress": [{"ip": "192.0.2.1"}]}), "PASS"),
         (widget(conditions=conditions(Ready="True")), "PASS"),
@@ -230,8 +245,8 @@ LATE = conditions(Progressing="False:ProgressDeadlineExceeded")
         (application(health="Degraded"), "BLOCK"),
     ],
 )
-def test_convergence(scene, live, verdict):
-    assert scene.add(live).verify(RUNS, live).verdict == verdict
+def test_convergence(story, live, verdict):
+    assert story.add(live).verify(RUNS, live).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -242,25 +257,25 @@ def test_convergence(scene, live, verdict):
         ("CrashLoopBackOff", "1", "WATCH"),
     ],
 )
-def test_only_a_stuck_pod_of_the_current_revision_blocks(scene, reason, revision, verdict):
+def test_only_a_stuck_pod_of_the_current_revision_blocks(story, reason, revision, verdict):
     web = ready(deployment(), availableReplicas=0)
     web["metadata"]["annotations"] = {"deployment.kubernetes.io/revision": "2"}
     (result,) = (
-        scene.add(web, *waiting_pod(web, reason, revision=revision)).verify(RUNS, web).results
+        story.add(web, *waiting_pod(web, reason, revision=revision)).verify(RUNS, web).results
     )
     assert result.verdict == verdict
     assert (reason in "".join(result.evidence)) == (revision == "2")
 
 
-def test_a_ready_certificate_needs_its_secret(scene):
+def test_a_ready_certificate_needs_its_secret(story):
     status = {"conditions": conditions(Ready="True")}
-    certificate = make(
+    certificate = manifest(
         "cert-manager.io/v1", "Certificate", "c", spec={"secretName": "tls"}, status=status
     )
-    assert scene.add(certificate).verify(RUNS, certificate).verdict == "BLOCK"
-    scene.add(make("v1", "Secret", "tls", data={"tls.crt": "d2Vi"}))
-    assert scene.verify(RUNS, certificate).verdict == "PASS"
-    assert scene.hide("Secret").verify(RUNS, certificate).verdict == "INCONCLUSIVE"
+    assert story.add(certificate).verify(RUNS, certificate).verdict == "BLOCK"
+    story.add(manifest("v1", "Secret", "tls", data={"tls.crt": "d2Vi"}))
+    assert story.verify(RUNS, certificate).verdict == "PASS"
+    assert story.hide("Secret").verify(RUNS, certificate).verdict == "INCONCLUSIVE"
 
 
 MARKS = {
@@ -277,12 +292,12 @@ MARKS = {
 
 @pytest.mark.parametrize("config_hub", [False, True])
 @pytest.mark.parametrize("path", MARKS)
-def test_the_delivery_path(scene, path, config_hub):
+def test_the_delivery_path(story, path, config_hub):
     marks = MARKS[path] | (
         {'metadata.labels["confighub.com/UnitSlug"]': "web"} if config_hub else {}
     )
-    apps = make("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", spec={"prune": True})
-    scene.add(edited(deployment(), marks), apps, application(*[deployment()] * (path == "argocd")))
-    (delivery,) = scene.verify(SET, deployment()).delivery
+    apps = manifest("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", spec={"prune": True})
+    story.add(edited(deployment(), marks), apps, application(*[deployment()] * (path == "argocd")))
+    (delivery,) = story.verify(SET, deployment()).delivery
     assert (delivery.path, delivery.config_hub) == (path, config_hub)
     assert ("prune is on" in delivery.pruning) == (path == "flux")

@@ -10,20 +10,21 @@ from forensics.api.verify import check_receipts, verify
 from forensics.checks.verify.receipts import check_saved
 from forensics.errors import InputError, UsageError
 from forensics.kube.times import from_datetime, to_datetime
-from tests.checks.scene import at, config_map, deployment, edited, make, ready
-from tests.support.cli import ROOT, forensics, forensics_json
+from tests.lab import objects
+from tests.support.answers import shipped
+from tests.support.cli import forensics, forensics_json
+from tests.support.objects import config_map, deployment, edited, manifest, moment, ready
 
 SAVED = Path(__file__).with_name("saved")
-FALSE_GREEN = ROOT.parent / "shared" / "corpus" / "false-green"
 
 
-def digest(scene, path):
-    return verify(path, where=scene.where()).receipts[0].predicate.input_digest
+def digest(story, path):
+    return verify(path, where=story.where()).receipts[0].predicate.input_digest
 
 
-def test_three_statements_dated_by_the_observation(scene):
-    web = scene.write(deployment())
-    found = verify(web, ttl="30m", where=scene.add(ready(deployment())).where(20))
+def test_three_statements_dated_by_the_observation(story):
+    web = story.file(deployment())
+    found = verify(web, ttl="30m", where=story.add(ready(deployment())).where(20))
     statements = json.loads(found.model_dump_json())["receipts"]
     assert {s["_type"] for s in statements} == {"https://in-toto.io/Statement/v1"}
     assert [(s["predicate"]["predicateName"], s["predicate"]["verdict"]) for s in statements] == [
@@ -33,24 +34,24 @@ def test_three_statements_dated_by_the_observation(scene):
     ]
     predicate = found.receipts[0].predicate
     assert predicate.input_digest == f"sha256:{statements[0]['subject'][0]['digest']['sha256']}"
-    assert predicate.observed_at == to_datetime(at(20))
+    assert predicate.observed_at == to_datetime(moment(20))
     assert predicate.expires_at - predicate.observed_at == timedelta(minutes=30)
 
 
-def test_a_later_moment_does_not_freshen_a_recording(scene):
-    found = scene.verify("object-set-matches", deployment(), second=9999)
-    assert found.observed_at == to_datetime(at(scene.end))
+def test_a_later_moment_does_not_freshen_a_recording(story):
+    found = story.verify("object-set-matches", deployment(), second=9999)
+    assert found.observed_at == to_datetime(moment(60))
 
 
-def test_the_digest_ignores_order_and_secret_values_but_nothing_else(scene):
-    one, other = (make("v1", "Secret", "db", stringData={"a": value}) for value in "xy")
-    first = digest(scene, scene.write(deployment(), one))
-    assert first == digest(scene, scene.write(other, deployment()))
-    assert first != digest(scene, scene.write(edited(deployment(), {"spec.replicas": 2}), one))
+def test_the_digest_ignores_order_and_secret_values_but_nothing_else(story):
+    one, other = (manifest("v1", "Secret", "db", stringData={"a": value}) for value in "xy")
+    first = digest(story, story.file(deployment(), one))
+    assert first == digest(story, story.file(other, deployment()))
+    assert first != digest(story, story.file(edited(deployment(), {"spec.replicas": 2}), one))
 
 
-def test_check_tells_current_from_expired_from_corrupt(scene):
-    found = verify(scene.write(deployment()), where=scene.where())
+def test_check_tells_current_from_expired_from_corrupt(story):
+    found = verify(story.file(deployment()), where=story.where())
     saved = json.loads(found.model_dump_json())
     expiry = from_datetime(found.receipts[0].predicate.expires_at)
     assert {check.state for check in check_saved(saved, "f", expiry - 1)} == {"current"}
@@ -73,7 +74,7 @@ def test_a_receipt_of_format_1_still_opens_and_a_newer_one_is_refused(tmp_path):
         check_receipts(tmp_path / "newer.json")
 
 
-def test_a_folder_and_other_encodings_give_the_same_manifests(scene, tmp_path):
+def test_a_folder_and_other_encodings_give_the_same_manifests(story, tmp_path):
     both = [deployment(), config_map("a", a="é")]
     folder = tmp_path / "artifact"
     (folder / "deep").mkdir(parents=True)
@@ -81,8 +82,8 @@ def test_a_folder_and_other_encodings_give_the_same_manifests(scene, tmp_path):
     (folder / "deep" / "a.json").write_text(json.dumps(both[1]), encoding="utf-16")
     (folder / "README.md").write_text("# {not: [yaml")
     (folder / "index.json").write_text('{"schemaVersion": 2}')
-    listed = scene.write({"apiVersion": "v1", "kind": "List", "items": both})
-    assert digest(scene, folder) == digest(scene, listed) == digest(scene, scene.write(*both))
+    listed = story.file({"apiVersion": "v1", "kind": "List", "items": both})
+    assert digest(story, folder) == digest(story, listed) == digest(story, story.file(*both))
 
 
 @pytest.mark.parametrize(
@@ -96,25 +97,25 @@ def test_a_folder_and_other_encodings_give_the_same_manifests(scene, tmp_path):
         (json.dumps(deployment()) + '\n{"apiVersion": "v1", "kind', "cut off"),
     ],
 )
-def test_input_that_is_no_whole_rendering_is_refused(scene, tmp_path, text, complaint):
+def test_input_that_is_no_whole_rendering_is_refused(story, tmp_path, text, complaint):
     (tmp_path / "in.yaml").write_text(text)
     with pytest.raises(InputError, match=complaint) as error:
-        verify(tmp_path / "in.yaml", where=scene.where())
+        verify(tmp_path / "in.yaml", where=story.where())
     assert "hunter2" not in str(error.value)
 
 
-def test_on_a_recording_the_namespace_is_where_the_objects_are(scene):
+def test_on_a_recording_the_namespace_is_where_the_objects_are(story):
     homeless = config_map("a", None, a="1")
     assert (
-        scene.add(config_map("a", a="1")).verify("object-set-matches", homeless).verdict == "PASS"
+        story.add(config_map("a", a="1")).verify("object-set-matches", homeless).verdict == "PASS"
     )
     with pytest.raises(UsageError, match="Choose with -n"):
-        scene.add(config_map("a", "other")).verify("object-set-matches", homeless)
+        story.add(config_map("a", "other")).verify("object-set-matches", homeless)
 
 
-def test_the_command_from_standard_input_to_a_checked_receipt(scene, tmp_path):
-    scene.add(edited(ready(deployment()), {"spec.replicas": "\x1b[2J"}))
-    args = ["verify", "-f", "-", "--from", scene.where().recording]
+def test_the_command_from_standard_input_to_a_checked_receipt(story, tmp_path):
+    story.add(edited(ready(deployment()), {"spec.replicas": "\x1b[2J"}))
+    args = ["verify", "-f", "-", "--from", story.save()]
     text = yaml.safe_dump(deployment())
     shown = forensics(*args, "--fail-on", "any-non-pass", stdin=text, status=1).stdout
     assert "BLOCK  object-set-matches" in shown
@@ -124,10 +125,12 @@ def test_the_command_from_standard_input_to_a_checked_receipt(scene, tmp_path):
     assert "EXPIRED" in forensics("verify", "--check", SAVED / "receipt-1.json", status=1).stdout
 
 
-@pytest.mark.skipif(not FALSE_GREEN.exists(), reason="needs the corpus beside the checkout")
-def test_the_recorded_false_green():
-    source = ["--from", FALSE_GREEN / "watch.jsonl.gz"]
-    receipts = forensics_json("verify", "-f", FALSE_GREEN / "rendered.yaml", *source)["receipts"]
+def test_the_recorded_false_green(story):
+    needs = {"spec.template.spec.containers[0].envFrom": [{"secretRef": {"name": "parcel-db"}}]}
+    web = edited(objects.deployment(progressDeadlineSeconds=5), needs)
+    rendered = story.file(objects.config_map("settings", mode="normal"), web)
+    source = ["--from", shipped("false-green")]
+    receipts = forensics_json("verify", "-f", rendered, *source)["receipts"]
     assert [r["predicate"]["verdict"] for r in receipts] == ["PASS", "BLOCK", "BLOCK"]
     blocking = [r for r in receipts[1]["predicate"]["results"] if r["verdict"] == "BLOCK"]
     assert [(r["object"]["kind"], r["object"]["name"]) for r in blocking] == [

@@ -7,38 +7,38 @@ from forensics.api.status import status
 from forensics.checks.status.entries import conditions_met
 from forensics.render.status import write_metrics
 from forensics.results.status import Health, Sync
-from tests.checks.scene import (
+from tests.support.cli import forensics
+from tests.support.objects import (
     application,
     conditions,
     config_map,
     deployment,
     edited,
     held,
-    make,
+    manifest,
     owned,
     ready,
     stamp,
     synced,
     waiting_pod,
 )
-from tests.support.cli import forensics
 
 REPLICAS = {"f:spec": {"f:replicas": {}}}
 IGNORE = [{"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"]}]
 
 
-def entry_of(scene, name="shop", second=None):
-    return next(e for e in status(where=scene.where(second)).entries if e.object.name == name)
+def entry_of(story, name="shop", second=None):
+    return next(e for e in status(where=story.where(second)).entries if e.object.name == name)
 
 
-def greens(scene, name="shop"):
-    return [found.kind for found in entry_of(scene, name).false_greens]
+def greens(story, name="shop"):
+    return [found.kind for found in entry_of(story, name).false_greens]
 
 
-def test_every_state_keeps_its_own_cell(scene):
+def test_every_state_keeps_its_own_cell(story):
     for sync in Sync:
-        scene.add(*(application(name=f"{sync}-{h}".lower(), sync=sync, health=h) for h in Health))
-    report = status(where=scene.where())
+        story.add(*(application(name=f"{sync}-{h}".lower(), sync=sync, health=h) for h in Health))
+    report = status(where=story.where())
     assert [cell.count for cell in report.matrix] == [1] * 18
     assert all(entry.cell == entry.object.name for entry in report.entries)
     look = {entry.cell: entry.look_first for entry in report.entries}
@@ -49,10 +49,10 @@ def test_every_state_keeps_its_own_cell(scene):
     assert report.entries[-1].cell == "synced-healthy"
 
 
-def test_a_true_green_meets_no_alarm_and_blindness_is_no_green(scene):
-    scene.add(ready(synced(deployment())), application(deployment(), ignoreDifferences=IGNORE))
-    assert conditions_met(status(where=scene.where())) == {"synced-healthy", "synced", "healthy"}
-    blind = status(where=scene.hide("Kustomization").where())
+def test_a_true_green_meets_no_alarm_and_blindness_is_no_green(story):
+    story.add(ready(synced(deployment())), application(deployment(), ignoreDifferences=IGNORE))
+    assert conditions_met(status(where=story.where())) == {"synced-healthy", "synced", "healthy"}
+    blind = status(where=story.hide("Kustomization").where())
     assert conditions_met(blind) >= {"incomplete", "any-non-green"}
 
 
@@ -64,16 +64,16 @@ def test_a_true_green_meets_no_alarm_and_blindness_is_no_green(scene):
         ("Healthy", "ContainerCreating", ["waiting-pods"]),
     ],
 )
-def test_waiting_pods(scene, health, reason, expected):
+def test_waiting_pods(story, health, reason, expected):
     web = ready(deployment(), availableReplicas=0)
-    scene.add(web, *waiting_pod(web, reason), application(web, health=health))
-    assert greens(scene) == expected
+    story.add(web, *waiting_pod(web, reason), application(web, health=health))
+    assert greens(story) == expected
 
 
-def test_a_secret_deleted_under_running_pods(scene):
+def test_a_secret_deleted_under_running_pods(story):
     web = ready(deployment(volumes=[{"name": "tls", "secret": {"secretName": "tls"}}]))
-    assert greens(scene.add(web, application(web))) == ["missing-prerequisite"]
-    entry = entry_of(scene.hide("Secret"))
+    assert greens(story.add(web, application(web))) == ["missing-prerequisite"]
+    entry = entry_of(story.hide("Secret"))
     assert not entry.false_greens
     assert "Secret/tls" in entry.not_checked[0]
 
@@ -87,36 +87,36 @@ def test_a_secret_deleted_under_running_pods(scene):
         ({"status.sync.comparedTo.source.targetRevision": "old"}, ["stale"]),
     ],
 )
-def test_a_status_that_is_not_about_now(scene, change, expected):
-    assert greens(scene.add(edited(application(), change))) == expected
+def test_a_status_that_is_not_about_now(story, change, expected):
+    assert greens(story.add(edited(application(), change))) == expected
 
 
-def test_a_degraded_grandchild_below_a_parent_that_manages_itself(scene):
+def test_a_degraded_grandchild_below_a_parent_that_manages_itself(story):
     leaf = application(name="leaf", health="Degraded")
     middle = application(leaf, name="middle")
-    scene.add(leaf, middle, application(middle, application()))
-    (found,) = entry_of(scene).false_greens
+    story.add(leaf, middle, application(middle, application()))
+    (found,) = entry_of(story).false_greens
     assert (found.kind, found.object.name) == ("degraded-child", "leaf")
 
 
-def test_a_degraded_child_behind_an_applicationset(scene):
+def test_a_degraded_child_behind_an_applicationset(story):
     leaf = application(name="leaf", health="Degraded")
-    generator = make(leaf["apiVersion"], "ApplicationSet", "all", "argocd")
+    generator = manifest(leaf["apiVersion"], "ApplicationSet", "all", "argocd")
     generator["status"] = {
         "resources": [{"kind": "Application", "namespace": "argocd", "name": "leaf"}]
     }
-    scene.add(owned(leaf, generator), generator, application(generator))
-    (found,) = entry_of(scene).false_greens
+    story.add(owned(leaf, generator), generator, application(generator))
+    (found,) = entry_of(story).false_greens
     assert found.evidence == ["Application/shop -> ApplicationSet/all -> Application/leaf"]
 
 
 @pytest.mark.parametrize("server_side", [False, True])
-def test_drift_under_an_ignore_rule(scene, server_side):
+def test_drift_under_an_ignore_rule(story, server_side):
     web = deployment() if server_side else synced(deployment())
     scaled = held(
         edited(ready(web), {"spec.replicas": 0, "status.replicas": 0}), "kubectl", REPLICAS
     )
-    (found,) = entry_of(scene.add(scaled, application(web, ignoreDifferences=IGNORE))).false_greens
+    (found,) = entry_of(story.add(scaled, application(web, ignoreDifferences=IGNORE))).false_greens
     assert found.kind == "ignored-drift"
     assert "spec.replicas is 0" in found.evidence[0]
     assert "kubectl" in found.evidence[0]
@@ -124,17 +124,17 @@ def test_drift_under_an_ignore_rule(scene, server_side):
 
 def source(kind="GitRepository", revision="main@sha1:new"):
     artifact = {"artifact": {"revision": revision}}
-    return make("source.toolkit.fluxcd.io/v1", kind, "fleet", status=artifact)
+    return manifest("source.toolkit.fluxcd.io/v1", kind, "fleet", status=artifact)
 
 
-KUSTOMIZATION = make(
+KUSTOMIZATION = manifest(
     "kustomize.toolkit.fluxcd.io/v1",
     "Kustomization",
     "shop",
     spec={"sourceRef": {"kind": "GitRepository", "name": "fleet"}, "wait": True},
     status={"lastAppliedRevision": "main@sha1:new", "conditions": conditions(Ready="True")},
 )
-RELEASE = make(
+RELEASE = manifest(
     "helm.toolkit.fluxcd.io/v2",
     "HelmRelease",
     "shop",
@@ -182,47 +182,47 @@ RELEASE = make(
         (RELEASE, {"status.conditions": conditions(Stalled="True")}, "synced-degraded"),
     ],
 )
-def test_flux(scene, entry, change, cell):
-    scene.add(source(), source("HelmChart", "1.2.0"), edited(entry, change))
-    assert entry_of(scene).cell == cell
+def test_flux(story, entry, change, cell):
+    story.add(source(), source("HelmChart", "1.2.0"), edited(entry, change))
+    assert entry_of(story).cell == cell
 
 
-def test_a_new_revision_of_its_source_is_a_transition(scene):
-    scene.add(source(), KUSTOMIZATION).add(source(revision="main@sha1:newer"), second=20)
-    assert entry_of(scene).seconds_in_cell == {"synced-healthy": 20, "outofsync-healthy": 40}
+def test_a_new_revision_of_its_source_is_a_transition(story):
+    story.add(source(), KUSTOMIZATION).at(20).add(source(revision="main@sha1:newer"))
+    assert entry_of(story).seconds_in_cell == {"synced-healthy": 20, "outofsync-healthy": 40}
 
 
-def test_time_in_a_gap_belongs_to_no_cell(scene):
-    scene.add(application()).gap(10, 30).add(application(health="Degraded"), second=30)
-    entry = entry_of(scene)
+def test_time_in_a_gap_belongs_to_no_cell(story):
+    story.add(application()).at(10).gap(20).add(application(health="Degraded"))
+    entry = entry_of(story)
     assert [(t.cell, t.seconds, t.after_gap) for t in entry.transitions] == [
         ("synced-healthy", 10, False),
         ("synced-degraded", 30, True),
     ]
     assert entry.seconds_unobserved == 20
-    assert entry_of(scene, second=20).cell == "unknown-unknown"
-    (late,) = status(since="15s", where=scene.where()).entries
+    assert entry_of(story, second=20).cell == "unknown-unknown"
+    (late,) = status(since="15s", where=story.where()).entries
     assert late.seconds_in_cell == {"synced-degraded": 15}
 
 
-def test_an_edit_stands_before_the_transition_that_followed_it(scene):
+def test_an_edit_stands_before_the_transition_that_followed_it(story):
     fields = {"f:data": {"f:a": {}}}
     settings = synced(config_map("settings", a="1"))
-    scene.add(held(settings, "argocd-controller", fields), application(settings))
-    scene.add(held(edited(settings, {"data.a": "2"}), "kubectl-patch", fields), second=10)
-    scene.add(application(settings, sync="OutOfSync"), second=11)
-    scene.add(held(settings, "argocd-controller", fields), second=20)
-    scene.add(application(settings), second=21)
+    story.add(held(settings, "argocd-controller", fields), application(settings))
+    story.at(10).add(held(edited(settings, {"data.a": "2"}), "kubectl-patch", fields))
+    story.at(11).add(application(settings, sync="OutOfSync"))
+    story.at(20).add(held(settings, "argocd-controller", fields))
+    story.at(21).add(application(settings))
     assert [
         [(change.kind, change.field, change.manager) for change in transition.preceded_by]
-        for transition in entry_of(scene).transitions
+        for transition in entry_of(story).transitions
     ] == [[], [("edit", "data.a", "kubectl-patch")], [("revert", "data.a", "argocd-controller")]]
 
 
-def test_metrics_parse_whatever_a_name_holds(scene):
+def test_metrics_parse_whatever_a_name_holds(story):
     stream = io.StringIO()
     write_metrics(
-        stream, status(where=scene.add(application(name='a"b\\', health="Degraded")).where())
+        stream, status(where=story.add(application(name='a"b\\', health="Degraded")).where())
     )
     families = {f.name: f.samples for f in text_string_to_metric_families(stream.getvalue())}
     cells = {tuple(s.labels.values()): s.value for s in families["forensics_status_cell"]}
@@ -230,9 +230,9 @@ def test_metrics_parse_whatever_a_name_holds(scene):
     assert families["forensics_status_entry"][0].labels["name"] == 'a"b\\'
 
 
-def test_the_command_alerts_on_a_cell(scene):
+def test_the_command_alerts_on_a_cell(story):
     labelled = edited(application(health="Degraded"), {"metadata.labels.team": "a"})
-    args = ["status", "--from", scene.add(labelled).where().recording, "--fail-on"]
+    args = ["status", "--from", story.add(labelled).save(), "--fail-on"]
     shown = forensics(*args, "outofsync-healthy,synced-degraded", status=1).stdout
     assert "Synced and Degraded  Application/shop" in shown
     assert "Searched:" in forensics(*args, "synced-degraded", "-l", "team=b").stdout

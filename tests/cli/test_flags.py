@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from forensics.cli.main import build
 from forensics.errors import ForensicsError
-from tests.support.scene import shipped
+from tests.support.answers import shipped
 
 RECORDING = str(shipped("self-heal"))
 COMMANDS = {

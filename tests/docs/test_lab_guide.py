@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from forensics.cli.main import build
+from tests.support.answers import SHIPPED
 from tests.support.cli import RECORDINGS, ROOT
-from tests.support.scene import SHIPPED
 
 GUIDE = (ROOT / "docs/lab-guide.md").read_text()
 EXERCISES = re.findall(

@@ -9,8 +9,9 @@ from forensics.api.evidence import open_recording
 from forensics.api.info import info
 from forensics.errors import InputError
 from tests.lab import Cluster, cluster
+from tests.support.answers import exported, findings
 from tests.support.cli import ROOT
-from tests.support.saved import CANARY, exported, findings, save
+from tests.support.saved import CANARY, save
 
 pytestmark = pytest.mark.live
 

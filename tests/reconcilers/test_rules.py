@@ -11,11 +11,11 @@ from forensics.api.targets import resolve
 from forensics.errors import UsageError
 from forensics.kube.values import ABSENT
 from forensics.reconcilers.base import Edit
+from tests.support.examples import by_flux
 from tests.support.stories import (
     ENABLED,
     SELF_HEAL,
     Deployed,
-    Story,
     application_spec,
     generated,
     manifest,
@@ -39,11 +39,6 @@ def predict(story, target, field, value, manager=""):
 
 def patch_of(command):
     return json.loads(shlex.split(command)[-1])
-
-
-@pytest.fixture
-def story():
-    return Story()
 
 
 @pytest.mark.parametrize(
@@ -346,11 +341,7 @@ def test_a_list_in_a_custom_resource(story, field, verdict):
 
 
 def released_by_flux(story, **spec):
-    group = "helm.toolkit.fluxcd.io"
-    story.create(manifest(f"{group}/v2", "HelmRelease", "shop", spec={"interval": "5m", **spec}))
-    obj = settings(mode="normal")
-    obj["metadata"]["labels"] = {f"{group}/name": "shop", f"{group}/namespace": "shop"}
-    return story.create(obj, "helm-controller")
+    return by_flux(story, "HelmRelease", settings(mode="normal"), **spec)
 
 
 @pytest.mark.parametrize(

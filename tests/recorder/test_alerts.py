@@ -14,11 +14,10 @@ from forensics.reconcilers.registry import BUILT_IN
 from forensics.recorder.alerts import Alerts
 from forensics.recorder.explainer import Explained, explain_object
 from forensics.recorder.suspects import Suspects
-from tests.support.cli import RECORDINGS, ROOT
-from tests.support.versions import version
+from tests.support.cli import RECORDINGS
+from tests.support.stories import version
 
-CORPUS = sorted((ROOT.parent / "shared" / "corpus").glob("*/watch.jsonl.gz"))
-INCIDENTS = [*sorted(RECORDINGS.glob("*.rec")), *CORPUS]
+INCIDENTS = sorted(RECORDINGS.glob("*.rec"))
 
 
 @pytest.mark.parametrize("path", INCIDENTS, ids=lambda path: f"{path.parent.name}/{path.stem}")

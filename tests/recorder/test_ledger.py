@@ -4,7 +4,8 @@ from forensics.recorder.ledger import Ledger
 from forensics.recording.tables import Tables
 from forensics.sources.cluster.stream import Departure
 from forensics.sources.cluster.subscription import Subscription
-from tests.support.versions import START, version
+from tests.support.objects import START
+from tests.support.stories import version
 
 WIDE, NARROW = Subscription(CONFIG_MAP), Subscription(CONFIG_MAP, labels="tier=web")
 LISTED = {"source": Source.LIST, "type": EventType.ADDED}

@@ -10,14 +10,16 @@ from forensics.api.import_ import import_files
 from forensics.api.info import info
 from forensics.errors import RecordingError
 from tests.support import saved
+from tests.support.answers import exported
 from tests.support.cli import forensics, forensics_json
+from tests.support.objects import stamp
 from tests.support.saved import lines, save
 
 
 @pytest.fixture
 def recording(tmp_path):
     path = tmp_path / "x.rec"
-    failed = {"observedAt": saved.at(4), "type": "ERROR", "object": {"code": 410}}
+    failed = {"observedAt": stamp(4), "type": "ERROR", "object": {"code": 410}}
     stream = [*saved.stream(), failed, saved.event(saved.secret(), 9)]
     files = [save(tmp_path, lines(stream), "watch"), save(tmp_path, lines(saved.audit_log()))]
     import_files(path, files, cluster="prod")
@@ -31,14 +33,14 @@ def damage(path, statement):
 
 def test_it_gives_span_clusters_kinds_counts_and_gaps(recording):
     result = forensics_json("info", recording)
-    assert (result["start"], result["end"]) == (saved.at(1), saved.at(9))
+    assert (result["start"], result["end"]) == (stamp(1), stamp(9))
     assert (result["clusters"], result["formatVersion"]) == (["prod"], 1)
     assert (result["observations"], result["objects"], result["auditWrites"]) == (7, 2, 3)
     assert [(k["kind"], k["observations"]) for k in result["kinds"]] == [
         ("Deployment", 6),
         ("Secret", 1),
     ]
-    assert [(gap["start"], gap["end"]) for gap in result["gaps"]] == [(saved.at(3), saved.at(9))]
+    assert [(gap["start"], gap["end"]) for gap in result["gaps"]] == [(stamp(3), stamp(9))]
     assert result["integrity"] is None
 
 
@@ -90,7 +92,7 @@ def test_damage_is_named_and_fails_the_command(recording):
 
 
 def test_a_flipped_bit_in_a_body_never_gives_wrong_bytes(recording):
-    original, expected, chance = recording.read_bytes(), saved.exported(recording), random.Random(7)
+    original, expected, chance = recording.read_bytes(), exported(recording), random.Random(7)
     with closing(sqlite3.connect(recording)) as db:
         query = "SELECT body FROM observations UNION ALL SELECT body FROM writes"
         bodies = [body for (body,) in db.execute(query)]
@@ -100,11 +102,11 @@ def test_a_flipped_bit_in_a_body_never_gives_wrong_bytes(recording):
         flipped[original.index(body) + chance.randrange(len(body))] ^= 1 << chance.randrange(8)
         recording.write_bytes(flipped)
         if info(recording, integrity=True).integrity.intact:
-            assert saved.exported(recording) == expected
+            assert exported(recording) == expected
         else:
             caught += 1
             with pytest.raises(RecordingError, match="damaged"):
-                saved.exported(recording)
+                exported(recording)
     assert caught > 50
 
 

@@ -6,19 +6,19 @@ from hypothesis import strategies as st
 
 from forensics.evidence.observations import Access, Coverage, EventType, Gap
 from forensics.kube.identity import CONFIG_MAP
-from forensics.kube.times import SECOND
 from forensics.recording import file, retention
 from forensics.recording.retention import Retention, prune, used_bytes
 from forensics.recording.tables import Tables
 from forensics.recording.view import RecordingView
 from forensics.recording.writer import RecordingWriter
-from tests.support.versions import START, version
+from tests.support.objects import moment
+from tests.support.stories import version
 
 NAMES = ["a", "b", "c"]
 
 
 def state(db, second):
-    found = RecordingView(db).at(START + second * SECOND).find(CONFIG_MAP)
+    found = RecordingView(db).at(moment(second)).find(CONFIG_MAP)
     return [observation.object for observation in found]
 
 
@@ -36,28 +36,25 @@ def test_every_moment_from_the_cut_on_reads_as_before(writes, data):
         cut = data.draw(st.integers(0, len(writes)))
         moments = range(cut + 1, len(writes) + 2)
         before = [state(db, second) for second in moments]
-        for step, _ in enumerate(prune(writer, START + cut * SECOND + 1)):
+        for step, _ in enumerate(prune(writer, moment(cut) + 1)):
             writer.add(version("late", 1000 + step, kind="Service"))
             assert all(row.object for row in Tables(db).observations())
         assert [state(db, second) for second in moments] == before
         rows = list(Tables(db).observations())
-        assert min(row.moment for row in rows) > START + cut * SECOND
+        assert min(row.moment for row in rows) > moment(cut)
         census = RecordingView(db).census()
         assert census.observations == len(rows)
         assert sum(census.kinds.values()) == len({row.uid for row in rows})
 
 
 def test_coverage_and_gaps_are_trimmed(writer):
-    def at(second):
-        return START + second * SECOND
-
     for start, end in ((0, 3), (4, 8), (5, 20)):
-        writer.add(Coverage("lab", CONFIG_MAP, "", Access.WATCHED, at(start), at(end)))
-        writer.add(Gap("lab", None, "", at(start), at(end), "a reason"))
-    list(prune(writer, at(6)))
+        writer.add(Coverage("lab", CONFIG_MAP, "", Access.WATCHED, moment(start), moment(end)))
+        writer.add(Gap("lab", None, "", moment(start), moment(end), "a reason"))
+    list(prune(writer, moment(6)))
     tables = Tables(writer.db)
     for spans in (tables.coverage(), tables.gaps()):
-        assert [(span.start, span.end) for span in spans] == [(at(6), at(20))]
+        assert [(span.start, span.end) for span in spans] == [(moment(6), moment(20))]
 
 
 def test_half_dropped_history_lies_in_a_gap(writer, monkeypatch):
@@ -65,17 +62,17 @@ def test_half_dropped_history_lies_in_a_gap(writer, monkeypatch):
     for number in range(1, 13):
         writer.add(version(number=number, data={"value": number}))
     torn = 0
-    for _ in prune(writer, START + 11 * SECOND):
+    for _ in prune(writer, moment(11)):
         left = [int(row.resource_version) for row in Tables(writer.db).observations()]
         if len(left) != 13 - left[0]:
             torn += 1
             (gap,) = Tables(writer.db).gaps()
-            assert gap.start <= START + SECOND and gap.end == START + 11 * SECOND
+            assert gap.start <= moment(1) and gap.end == moment(11)
     assert torn and left == [10, 11, 12] and not Tables(writer.db).gaps()
 
 
 def test_max_size_shrinks_the_file_and_keeps_the_newest(writer, monkeypatch):
-    monkeypatch.setattr(retention, "now", lambda: START + 1000 * SECOND)
+    monkeypatch.setattr(retention, "now", lambda: moment(1000))
     noise, notices = random.Random(1), []
     for number in range(1, 401):
         writer.add(version(f"map-{number % 5}", number, data={"x": noise.randbytes(5000).hex()}))
@@ -88,7 +85,7 @@ def test_max_size_shrinks_the_file_and_keeps_the_newest(writer, monkeypatch):
 
 
 def test_a_size_that_the_state_alone_exceeds_is_reported_and_no_object_is_lost(writer, monkeypatch):
-    monkeypatch.setattr(retention, "now", lambda: START + 1000 * SECOND)
+    monkeypatch.setattr(retention, "now", lambda: moment(1000))
     noise, notices = random.Random(1), []
     for number in range(1, 201):
         writer.add(version(f"map-{number}", number, data={"x": noise.randbytes(5000).hex()}))

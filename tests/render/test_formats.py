@@ -4,7 +4,6 @@ import json
 from xml.etree import ElementTree
 
 import networkx as nx
-import pytest
 import yaml
 
 from forensics.api.blame import blame
@@ -15,11 +14,11 @@ from forensics.render.blame import write_blame
 from forensics.render.graph.tree import write_tree
 from forensics.render.replay.text import Pace, write_replay
 from forensics.results.graph import Graph
-from tests.support.scene import SHIPPED, printed, where
+from tests.support.answers import printed, where
 
 
-def check_every_format(recording):
-    whole = graph(where=where(recording))
+def test_every_format(example):
+    whole = graph(where=where(example))
     folded = fold(whole)
     assert Graph.model_validate(json.loads(whole.model_dump_json())) == whole
 
@@ -39,18 +38,13 @@ def check_every_format(recording):
     tree = printed(write_tree, folded, evidence=True)
     assert all(node.name in tree for node in folded.nodes if node.object)
 
-    timeline = replay(recording)
+    timeline = replay(example)
     text = printed(write_replay, timeline, Pace())
-    draft = to_markdown(report(recording))
+    draft = to_markdown(report(example))
     for revert in (*timeline.findings.reverts, *timeline.findings.overwrites):
         assert f"rv {revert.revert.resource_version}" in " ".join(text.split())
         assert f"| {revert.revert.resource_version} |" in draft
 
     last = timeline.steps[-1].object
-    blamed = blame(f"{last.kind}/{last.name}", where=where(recording), namespace=last.namespace)
+    blamed = blame(f"{last.kind}/{last.name}", where=where(example), namespace=last.namespace)
     assert yaml.safe_load(printed(write_blame, blamed))["metadata"]["name"] == last.name
-
-
-@pytest.mark.parametrize("recording", SHIPPED, ids=lambda path: path.stem)
-def test_a_shipped_recording(recording):
-    check_every_format(recording)

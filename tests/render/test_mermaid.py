@@ -8,7 +8,7 @@ from forensics.api.graph import draw, fold, graph
 from forensics.api.report import report, to_markdown
 from forensics.render.graph.labels import editors_inside
 from forensics.render.terminal import printable
-from tests.support.scene import CORPUS, SHIPPED, where
+from tests.support.answers import where
 
 pytestmark = pytest.mark.browser
 
@@ -40,11 +40,9 @@ def check(mermaid, found):
     return drawn
 
 
-@pytest.mark.parametrize("recording", SHIPPED + CORPUS, ids=lambda p: f"{p.parent.name}/{p.name}")
-def test_the_graph_and_the_report(mermaid, stored, recording):
-    recording = stored(recording)
-    check(mermaid, fold(graph(where=where(recording))))
-    facts = report(recording)
+def test_the_graph_and_the_report(mermaid, example):
+    check(mermaid, fold(graph(where=where(example))))
+    facts = report(example)
     if facts.graph.nodes:
         source = to_markdown(facts).split("```mermaid\n")[1].split("```")[0]
         assert mermaid(source)["nodes"] >= 2

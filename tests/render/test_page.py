@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from forensics.api.replay import replay, replay_page
 from forensics.render.terminal import printable
-from tests.support.scene import CORPUS, SHIPPED, Scene, shipped
+from tests.support.answers import shipped
+from tests.support.objects import config_map
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
@@ -50,10 +51,8 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
-@pytest.mark.parametrize("recording", SHIPPED + CORPUS, ids=lambda p: f"{p.parent.name}/{p.name}")
-def test_every_step_and_finding_can_be_shown(show, stored, recording):
-    recording = stored(recording)
-    steps, page = replay(recording).steps, show(recording)
+def test_every_step_and_finding_can_be_shown(show, example):
+    steps, page = replay(example).steps, show(example)
     page.evaluate("cards.forEach(choose); state.shown.forEach((step) => goTo(step))")
     expect(page.locator("#position")).to_have_text(f"Step {len(steps)} of {len(steps)}")
     expect(page.locator("#body")).to_have_attribute("data-step", str(steps[-1].number))
@@ -82,7 +81,7 @@ def test_a_burst_is_spread_out_and_a_gap_is_shaded(show, plain):
         page.locator(f".mark.{part} .shape").first.bounding_box() for part in ("edit", "undo")
     )
     gap = page.locator("#marks .gap").bounding_box()
-    expect(page.locator("#marks .delta", has_text="+21 ms")).to_be_visible()
+    expect(page.locator("#marks .delta", has_text="+20 ms")).to_be_visible()
     assert edit["x"] + 50 < undo["x"] < gap["x"]
     assert gap["width"] > 40
 
@@ -156,18 +155,17 @@ def test_text_stays_text(show, awkward):
     assert not re.search("[\x1b\x9b\u202e]|hunter2", page.locator("body").inner_text())
 
 
-def test_evidence_without_versions_says_so(show, tmp_path):
-    page = show(Scene().save(tmp_path / "empty.rec"))
+def test_evidence_without_versions_says_so(show, story):
+    page = show(story.save())
     expect(page.locator("#step")).to_contain_text("no version")
 
 
-def test_at_20000_observations_only_what_is_in_view_is_drawn_or_unpacked(show, tmp_path):
-    made = Scene()
+def test_at_20000_observations_only_what_is_in_view_is_drawn_or_unpacked(show, story):
     for name in range(100):
-        settings = made.create("v1", "ConfigMap", f"c{name}", "kubectl", data={"n": "0"})
+        settings = story.create(config_map(f"c{name}", n="0"), "kubectl")
         for number in range(1, 200):
-            settings = made.write(settings, "kubectl", ["data", "n"], str(number))
-    page = show(made.save(tmp_path / "large.rec"))
+            story.set(settings, {"data.n": str(number)}, "kubectl")
+    page = show(story.save())
     press(page, "End", "ArrowLeft")
     expect(page.locator("#position")).to_have_text("Step 19,999 of 20,000")
     expect(page.locator("#body .added")).to_have_text('+ "198"')

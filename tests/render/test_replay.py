@@ -12,8 +12,11 @@ from forensics.cli import playback
 from forensics.errors import UsageError
 from forensics.render.replay.text import Pace, write_replay
 from forensics.render.terminal import Page
+from tests.support.answers import printed, shipped
 from tests.support.cli import forensics
-from tests.support.scene import APPSET_CONTROLLER, Scene, printed, shipped
+from tests.support.examples import appset
+from tests.support.objects import manifest
+from tests.support.stories import APPSET, settings
 
 
 class Terminal(io.StringIO):
@@ -105,11 +108,10 @@ def test_a_gap_is_printed_where_it_fell(plain):
     assert text.index("REVERTED") < text.index("GAP") < text.index("metadata.annotations")
 
 
-def test_long_values_are_cut_where_they_differ(tmp_path):
-    made = Scene()
-    settings = made.create("v1", "ConfigMap", "a", "kubectl", data={"text": "x" * 500 + "old"})
-    made.write(settings, "kubectl-edit", ["data", "text"], "x" * 500 + "new")
-    text = printed(write_replay, replay(made.save(tmp_path / "a.rec")), Pace())
+def test_long_values_are_cut_where_they_differ(story):
+    name = story.create(settings(text="x" * 500 + "old"))
+    story.set(name, {"data.text": "x" * 500 + "new"})
+    text = printed(write_replay, replay(story.save()), Pace())
     assert re.search(r'xold" ->\s+\.\.\.x+new"', text)
 
 
@@ -123,12 +125,12 @@ def test_the_page_is_the_same_in_every_run():
     assert len(pages) == 1
 
 
-def test_a_secret_read_from_a_file_gives_the_same_output_each_time_and_no_value(tmp_path):
-    made, values = Scene(), [base64.b64encode(word).decode() for word in (b"hunter2", b"swordfish")]
-    secret = made.create("v1", "Secret", "db", "operator", data={"password": values[0]})
-    secret = made.write(secret, "kubectl-patch", ["data", "password"], values[1])
-    made.write(secret, "operator", ["data", "password"], values[0])
-    stream = made.save_stream(tmp_path / "watch.jsonl")
+def test_a_secret_read_from_a_file_gives_the_same_output_each_time_and_no_value(story):
+    values = [base64.b64encode(word).decode() for word in (b"hunter2", b"swordfish")]
+    secret = story.create(manifest("v1", "Secret", "db", data={"password": values[0]}), "operator")
+    story.set(secret, {"data.password": values[1]})
+    story.set(secret, {"data.password": values[0]}, "operator")
+    stream = story.file(*story.stream())
 
     def outputs():
         text = printed(write_replay, replay(stream), Pace())
@@ -143,17 +145,16 @@ def test_a_secret_read_from_a_file_gives_the_same_output_each_time_and_no_value(
     assert not any(value in text + page + draft + unpacked for value in (*values, "hunter2"))
 
 
-def test_empty_values_that_a_controller_adds_to_a_list_are_noise(tmp_path):
-    made, path = Scene(), ["spec", "generators"]
-    parent = made.write(made.appset("shop"), "kubectl", path, [{"git": {"revision": "a"}}])
+def test_empty_values_that_a_controller_adds_to_a_list_are_noise(story):
+    parent = appset(story, "shop")
+    story.set(parent, {"spec.generators": [{"git": {"revision": "a"}}]})
     for manager, generator in (
-        (APPSET_CONTROLLER, {"revision": "a", "template": {"spec": {"project": ""}}}),
-        (APPSET_CONTROLLER, {"revision": "b"}),
+        (APPSET, {"revision": "a", "template": {"spec": {"project": ""}}}),
+        (APPSET, {"revision": "b"}),
         ("kubectl-edit", {"revision": "b", "values": {}}),
     ):
-        made.wait(2)
-        parent = made.write(parent, manager, path, [{"git": generator}])
-    steps = replay(made.save(tmp_path / "a.rec"), noise=True).steps[-3:]
+        story.wait(2).set(parent, {"spec.generators": [{"git": generator}]}, manager)
+    steps = replay(story.save(), noise=True).steps[-3:]
     assert [step.noise for step in steps] == [True, False, False]
     assert "spec.generators" in [change.field for change in steps[0].changes]
     assert "spec.generators" not in printed(

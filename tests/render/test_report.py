@@ -1,16 +1,11 @@
-import re
-
 from forensics.api.export import export
 from forensics.api.replay import replay
 from forensics.api.report import report, to_markdown
 from forensics.render.replay.text import Pace, write_replay
+from tests.support.answers import printed, sections, shipped
 from tests.support.cli import forensics
-from tests.support.scene import Scene, printed, shipped
-
-
-def sections(recording, **options):
-    _, *parts = re.split(r"^## (.*)\n", to_markdown(report(recording, **options)), flags=re.M)
-    return dict(zip(parts[::2], parts[1::2], strict=True))
+from tests.support.objects import manifest
+from tests.support.stories import settings
 
 
 def test_every_section_says_what_the_evidence_shows():
@@ -66,14 +61,14 @@ def test_a_gap_is_in_the_summary_the_timeline_and_the_coverage(plain):
     assert "Gap: 2026-03-01 08:00:02 to 08:00:07" in draft["Coverage and gaps"]
 
 
-def test_the_digest_follows_the_evidence_but_not_secret_values(tmp_path):
-    def digest(name, mode, password):
-        made = Scene()
-        made.create("v1", "ConfigMap", "a", "kubectl", data={"mode": mode})
-        made.create("v1", "Secret", "a", "kubectl", data={"password": password})
-        return report(made.save(tmp_path / name)).digest.sha256
+def test_the_digest_follows_the_evidence_but_not_secret_values(new_story):
+    def digest(mode, password):
+        story = new_story()
+        story.create(settings(mode=mode))
+        story.create(manifest("v1", "Secret", "a", data={"password": password}))
+        return report(story.save()).digest.sha256
 
-    assert digest("a", "on", "YQ==") == digest("b", "on", "Yg==") != digest("c", "off", "YQ==")
+    assert digest("on", "YQ==") == digest("on", "Yg==") != digest("off", "YQ==")
 
 
 def test_the_command(tmp_path):

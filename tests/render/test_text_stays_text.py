@@ -17,7 +17,7 @@ from forensics.render.blame import write_blame
 from forensics.render.graph.tree import write_tree
 from forensics.render.replay.text import Pace, write_replay
 from forensics.render.terminal import printable
-from tests.support.scene import printed, where
+from tests.support.answers import printed, where
 
 ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e]")
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -1,7 +1,5 @@
 """What a postmortem writer gets when nobody was recording: an audit log and two dumps."""
 
-import json
-
 import pytest
 
 from forensics.api.blame import blame
@@ -10,67 +8,37 @@ from forensics.api.import_ import import_files
 from forensics.api.replay import replay
 from forensics.api.report import report, to_markdown
 from forensics.errors import UsageError
-from forensics.kube.times import format_time
 from forensics.render.replay.text import Pace, write_replay
 from forensics.render.stories import on_timeline
-from tests.render.test_report import sections
-from tests.support.scene import APPSET_CONTROLLER, Scene, printed, where
-
-CONTROLLER = f"system:serviceaccount:argocd:{APPSET_CONTROLLER}"
-
-
-def request(seen, user, program, verb, *, bodies):
-    time, meta = format_time(seen.time), seen.object["metadata"]
-    entry = {
-        "apiVersion": "audit.k8s.io/v1",
-        "kind": "Event",
-        "level": "RequestResponse" if bodies else "Metadata",
-        "stage": "ResponseComplete",
-        "auditID": f"{user}-{meta['resourceVersion']}",
-        "verb": verb,
-        "requestURI": f"/?fieldManager={program}",
-        "user": {"username": user},
-        "userAgent": f"{program}/v1",
-        "objectRef": {
-            "apiGroup": "argoproj.io",
-            "resource": "applications",
-            "namespace": "argocd",
-            "name": meta["name"],
-        },
-        "responseStatus": {"code": 201 if verb == "create" else 200},
-        "requestReceivedTimestamp": time,
-        "stageTimestamp": time,
-    }
-    if bodies and verb == "patch":
-        entry["requestObject"] = {"spec": seen.object["spec"]}
-    return entry | ({"responseObject": seen.object} if bodies and verb != "delete" else {})
+from tests.support.answers import printed, sections, where
+from tests.support.examples import appset, reverted
+from tests.support.objects import edited
+from tests.support.saved import lines, save
+from tests.support.stories import APPSET, generate
 
 
-def saved(folder, **files):
-    for name, documents in files.items():
-        (folder / name).write_text("".join(json.dumps(each) + "\n" for each in documents))
-    import_files(folder / "incident.rec", [folder / name for name in files])
-    return folder / "incident.rec"
+def saved(story, **files):
+    path = story.folder / "incident.rec"
+    import_files(path, [save(story.folder, lines(files[name]), name) for name in files])
+    return path
 
 
-def reverted(*, bodies):
+def dump(story):
+    return [*story.objects.values()]
+
+
+def evidence(story, *, bodies):
     """The dump before, the log from alice's edit on, and the dump after."""
-    made = Scene()
-    parent = made.appset("shop")
-    app = made.generated(parent, "shop-prod")
-    after = made.reverted(app, ["spec", "project"], "other")
-    edit, undoing = made.evidence[-2:]
-    log = [
-        request(edit, "alice", "kubectl-patch", "patch", bodies=bodies),
-        request(undoing, CONTROLLER, APPSET_CONTROLLER, "patch", bodies=bodies),
-    ]
-    return [parent, app], log, [parent, after]
+    app = generate(story, appset(story, "shop"), "shop-prod")
+    before = dump(story)
+    reverted(story, app, "other")
+    return before, story.log(bodies)[-2:], dump(story)
 
 
 @pytest.fixture
-def without_bodies(tmp_path):
-    before, log, after = reverted(bodies=False)
-    return saved(tmp_path, before=before, log=log, after=after)
+def without_bodies(story):
+    before, log, after = evidence(story, bodies=False)
+    return saved(story, before=before, log=log, after=after)
 
 
 def replayed(recording, **options):
@@ -89,7 +57,7 @@ def test_a_leads_requests_are_in_the_summary_and_the_timeline(without_bodies):
     draft = sections(without_bodies)
     assert "alice wrote it" in draft["Summary"]
     rows = [row.split(" | ") for row in draft["Timeline (UTC)"].splitlines() if "| lead" in row]
-    assert [row[3] for row in rows] == ["alice (kubectl-patch)", APPSET_CONTROLLER]
+    assert [row[3] for row in rows] == ["alice (kubectl-patch)", APPSET]
     assert "Alice" not in replayed(without_bodies)
 
 
@@ -99,21 +67,21 @@ def test_a_lead_is_drawn_with_its_owners_and_accuses_nobody(without_bodies):
         assert "1 object with a lead" in drawn.searched
 
 
-def test_a_log_without_bodies_alone_says_what_is_missing(tmp_path):
-    recording = saved(tmp_path, log=reverted(bodies=False)[1])
+def test_a_log_without_bodies_alone_says_what_is_missing(story):
+    recording = saved(story, log=evidence(story, bodies=False)[1])
     assert "without bodies" in " ".join(graph(where=where(recording)).scope.notes)
     with pytest.raises(UsageError, match="without bodies"):
         blame("app/shop-prod", where=where(recording))
 
 
-def test_dumps_alone_say_in_the_summary_what_they_cannot_show(tmp_path):
-    before, _, after = reverted(bodies=False)
-    assert "would not show" in sections(saved(tmp_path, before=before, after=after))["Summary"]
+def test_dumps_alone_say_in_the_summary_what_they_cannot_show(story):
+    before, _, after = evidence(story, bodies=False)
+    assert "would not show" in sections(saved(story, before=before, after=after))["Summary"]
 
 
-def test_evidence_that_begins_with_the_edit_invents_no_earlier_value(tmp_path):
-    _, log, after = reverted(bodies=True)
-    recording = saved(tmp_path, log=log, after=after)
+def test_evidence_that_begins_with_the_edit_invents_no_earlier_value(story):
+    _, log, after = evidence(story, bodies=True)
+    recording = saved(story, log=log, after=after)
     draft = sections(recording)
     assert "alice (kubectl-patch) set `spec.project`" in draft["Summary"]
     assert 'alice (kubectl-patch) had set `spec.project` to `"other"`' in draft["Timeline (UTC)"]
@@ -122,19 +90,13 @@ def test_evidence_that_begins_with_the_edit_invents_no_earlier_value(tmp_path):
     assert "from unknown" not in replayed(recording, quiz=True)
 
 
-def test_a_deletion_without_a_resource_version_is_still_the_edit(tmp_path):
-    made = Scene()
-    parent = made.appset("shop")
-    app = made.generated(parent, "shop-prod")
-    made.wait(2)
-    made.delete(app)
-    made.generated(parent, "shop-prod")
-    deletion, creation = made.evidence[-2:]
-    log = [
-        request(deletion, "alice", "kubectl", "delete", bodies=True),
-        request(creation, CONTROLLER, APPSET_CONTROLLER, "create", bodies=True),
-    ]
-    recording = saved(tmp_path, before=[parent, app], log=log)
+def test_a_deletion_without_a_resource_version_is_still_the_edit(story):
+    parent = appset(story, "shop")
+    app = generate(story, parent, "shop-prod")
+    before = dump(story)
+    story.wait(2).delete(app)
+    generate(story, parent, "shop-prod")
+    recording = saved(story, before=before, log=story.log()[-2:])
     timeline = replay(recording)
     (revert,) = timeline.findings.reverts
     assert revert.edit.resource_version is None
@@ -142,11 +104,9 @@ def test_a_deletion_without_a_resource_version_is_still_the_edit(tmp_path):
     assert "resourceVersion unknown" not in to_markdown(report(recording))
 
 
-def test_a_dump_is_not_marked_as_an_edit(tmp_path):
-    made = Scene()
-    before = made.appset("shop")
-    after = made.write(before, "kubectl", ["spec"], before["spec"])
-    before["metadata"]["generation"], after["metadata"]["generation"] = 1, 3
-    timeline = replay(saved(tmp_path, before=[before], after=[after]), noise=True)
+def test_a_dump_is_not_marked_as_an_edit(story):
+    before = story.objects[appset(story, "shop")]
+    after = edited(before, {"metadata.generation": 3, "metadata.resourceVersion": "200"})
+    timeline = replay(saved(story, before=[before], after=[after]), noise=True)
     ((_, placed),) = on_timeline(timeline)
     assert [cite.part for cite, _ in placed] == ["seen", "seen"]

@@ -9,6 +9,8 @@ from forensics.api.import_ import import_files
 from forensics.errors import InputError
 from forensics.evidence.observations import EventType
 from tests.support import saved
+from tests.support.answers import exported
+from tests.support.objects import stamp
 from tests.support.saved import CANARY, audit_event, audit_log, imported, lines, skipped, versions
 
 WEB = {"apiGroup": "apps", "resource": "deployments", "namespace": "shop", "name": "web"}
@@ -35,7 +37,11 @@ def test_a_write_keeps_who_and_how(tmp_path):
     )
     assert (write.user, write.impersonated, write.source_ip) == ("alice", "bob", "192.0.2.7")
     assert (write.manager, write.mutators) == ("kubectl-patch", ["cap.example.com"])
-    assert (write.prior_version, write.resource_version, write.uid) == ("1", "2", "uid-web")
+    assert (write.prior_version, write.resource_version, write.uid) == (
+        "1",
+        "2",
+        "Deployment-shop-web",
+    )
     assert write.request["spec"]["replicas"] == 5
     assert "managedFields" not in write.request["metadata"]
     assert (seen.type, seen.time) == (EventType.MODIFIED, write.completed)
@@ -118,7 +124,7 @@ def test_no_token_or_secret_value_is_stored(tmp_path):
     ]
     _, observations, writes = imported(tmp_path, lines(log))
     assert (len(observations), len(writes)) == (2, 3)
-    assert CANARY.encode() not in saved.exported(tmp_path / "imported.rec")
+    assert CANARY.encode() not in exported(tmp_path / "imported.rec")
 
 
 def cloudwatch(event):
@@ -179,7 +185,7 @@ EXPORTS = {
     "filter-log-events": lambda log: json.dumps({"events": [*map(cloudwatch, log)]}, indent=4),
     "subscription": lambda log: "".join(json.dumps({"logEvents": [cloudwatch(e)]}) for e in log),
     "aws logs tail": lambda log: "".join(
-        f"2026-03-01T08:30:00.000+00:00 kube-apiserver-audit-1 {json.dumps(e)}\n" for e in log
+        f"2026-03-01T08:00:00.000+00:00 kube-apiserver-audit-1 {json.dumps(e)}\n" for e in log
     ),
     "Logs Insights": lambda log: json.dumps(
         {"results": [[{"field": "@message", "value": json.dumps(e)}] for e in log]}
@@ -249,9 +255,7 @@ def test_a_gke_update_that_moved_no_version_gives_no_body(tmp_path):
 
 @pytest.mark.parametrize("order", [1, -1], ids=["oldest first", "newest first"])
 def test_a_gke_dry_run_is_told_by_its_body(tmp_path, order):
-    rehearsal = audit_event(
-        saved.deployment(2, 3), "flux", auditID="x", stageTimestamp=saved.at(2.5)
-    )
+    rehearsal = audit_event(saved.deployment(2, 3), "flux", auditID="x", stageTimestamp=stamp(2.5))
     first, second, third = audit_log()
     entries = [*map(gke, (first, second, rehearsal, third))][::order]
     report, observations, writes = imported(tmp_path, lines(entries))

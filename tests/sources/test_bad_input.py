@@ -18,6 +18,7 @@ from forensics.sources.files import faults, json_text, reader
 from forensics.sources.files.inputs import Input
 from forensics.sources.files.tally import Tally
 from tests.support import saved
+from tests.support.answers import exported
 from tests.support.cli import forensics
 from tests.support.saved import CANARY, as_yaml, imported, lines, listed, save, secret, versions
 
@@ -136,7 +137,7 @@ def foreign(path):
 def test_an_unusable_recording_is_refused_and_left_alone(tmp_path, recording, spoil, message):
     spoil(recording)
     before = recording.read_bytes()
-    for use in (lambda r: import_files(r, [tmp_path / "stream"]), info, saved.exported):
+    for use in (lambda r: import_files(r, [tmp_path / "stream"]), info, exported):
         with pytest.raises(RecordingError, match=message):
             use(recording)
     assert recording.read_bytes() == before

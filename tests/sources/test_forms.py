@@ -12,7 +12,9 @@ from forensics.errors import InputError
 from forensics.evidence.observations import EventType, Source
 from forensics.kube.times import parse_time
 from tests.support import saved
+from tests.support.answers import exported_lines
 from tests.support.cli import forensics
+from tests.support.objects import stamp
 from tests.support.saved import as_yaml, imported, lines, listed, objects_in, save, versions
 
 
@@ -73,7 +75,7 @@ def test_each_way_of_saving_gives_the_same_objects(tmp_path, layout, saving):
 def test_each_layout_gives_the_same_evidence(tmp_path, layout, documents, source):
     report, observations, _ = imported(tmp_path, LAYOUTS[layout](documents()))
     assert [seen.object for seen in observations] == versions()
-    times = [None if source is Source.DUMP else parse_time(saved.at(n)) for n in (1, 2, 3)]
+    times = [None if source is Source.DUMP else parse_time(stamp(n)) for n in (1, 2, 3)]
     assert [(seen.source, seen.time) for seen in observations] == [(source, t) for t in times]
     assert not report.skipped and not report.warnings
 
@@ -115,13 +117,13 @@ def test_yaml_scalars_are_read_as_kubernetes_reads_them(tmp_path):
     text = """\
         apiVersion: v1
         kind: Thing
-        metadata: {name: t, resourceVersion: 17, creationTimestamp: 2026-03-01T08:30:00Z}
+        metadata: {name: t, resourceVersion: 17, creationTimestamp: 2026-03-01T08:00:00Z}
         base: &base {a: 1, b: 2}
         spec: {<<: *base, b: "2", on: off, day: 2026-03-01, mode: 0644, clock: 12:30,
                commit: 123e456, big: 1e+06, nothing: ~, text: !!str 5, 8080: x}
     """
     (seen,) = imported(tmp_path, textwrap.dedent(text))[1]
-    assert (seen.resource_version, seen.created) == ("17", parse_time(saved.at(0)))
+    assert (seen.resource_version, seen.created) == ("17", parse_time(stamp(0)))
     assert json.dumps(seen.object["spec"], sort_keys=True) == json.dumps(
         {"a": 1, "b": "2", "on": False, "day": "2026-03-01", "mode": 420, "clock": "12:30"}
         | {"commit": "123e456", "big": 1e6, "nothing": None, "text": "5", "8080": "x"},
@@ -143,11 +145,11 @@ def test_a_stream_needs_no_times_and_none_are_invented(tmp_path):
 def test_an_expired_watch_is_a_gap_and_a_bookmark_is_no_object(tmp_path):
     first, _, last = saved.stream()
     bookmark = {"type": "BOOKMARK", "object": {"kind": "Deployment", "metadata": {}}}
-    expired = {"observedAt": saved.at(2), "type": "ERROR", "object": {"code": 410}}
+    expired = {"observedAt": stamp(2), "type": "ERROR", "object": {"code": 410}}
     report, observations, _ = imported(tmp_path, lines([first, bookmark, expired, last]))
     assert len(observations) == 2
     assert saved.skipped(report) == {"bookmarks": 1, "watch errors": 1}
-    (gap,) = [x for x in saved.exported_lines(tmp_path / "imported.rec") if "reason" in x]
+    (gap,) = [x for x in exported_lines(tmp_path / "imported.rec") if "reason" in x]
     assert [parse_time(gap[end]) for end in ("start", "end")] == [o.time for o in observations]
     assert "410" in gap["reason"]
 

@@ -17,6 +17,7 @@ from forensics.sources.files.inputs import Input
 from forensics.sources.files.tally import Tally
 from tests.sources import test_audit
 from tests.support import saved
+from tests.support.objects import stamp
 from tests.support.saved import CANARY, as_yaml, lines, listed, save
 
 VALUES = st.recursive(
@@ -38,7 +39,7 @@ DOCUMENTS = [
     {"events": [test_audit.cloudwatch(WRITE)]},
     {"forensics": "cluster", "name": "prod", "uid": "u", "contexts": ["a"]},
     {"forensics": "gap", "cluster": "", "kind": None, "namespace": "", "reason": "r"}
-    | {"start": saved.at(1), "end": saved.at(2)},
+    | {"start": stamp(1), "end": stamp(2)},
 ]
 FILES = [
     *(write(DOCUMENTS[:4]).encode() for write in (lines, as_yaml, json.dumps)),

@@ -9,7 +9,7 @@ from forensics.kube.selectors import LabelSelector
 from forensics.sources.cluster.plan import Choice, Needs, plan
 from forensics.sources.cluster.selection import Selection
 from forensics.sources.cluster.subscription import Subscription
-from tests.support.versions import version
+from tests.support.stories import version
 
 APP = GroupKind("", "App")
 SETTINGS = Subscription(CONFIG_MAP, fields="metadata.name=settings")

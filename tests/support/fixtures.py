@@ -1,50 +1,56 @@
-from functools import cache
-
 import pytest
 
 from forensics.api.import_ import import_files
 from forensics.recording import file
 from forensics.recording.writer import RecordingWriter
-from tests.support import scene
+from tests.support import examples
+from tests.support.answers import SHIPPED, shipped
 from tests.support.chromium import chromium
+from tests.support.stories import Story
 
 
-@pytest.fixture(scope="session", params=scene.AWKWARD)
-def awkward(request, tmp_path_factory):
+@pytest.fixture
+def story(tmp_path):
+    return Story(folder=tmp_path)
+
+
+@pytest.fixture(scope="session")
+def new_story(tmp_path_factory):
+    return lambda: Story(folder=tmp_path_factory.mktemp("story"))
+
+
+@pytest.fixture(scope="session", params=examples.AWKWARD)
+def awkward(request, new_story):
     """A piece of text, and a recording that is full of it."""
-    text = scene.AWKWARD[request.param]
-    return text, scene.awkward(text).save(tmp_path_factory.mktemp("awkward") / "awkward.rec")
+    text = examples.AWKWARD[request.param]
+    return text, examples.awkward(new_story(), text).save()
 
 
 @pytest.fixture(scope="session")
-def plain(tmp_path_factory):
+def plain(new_story):
     """The same recording as `awkward`, with a harmless word."""
-    return scene.awkward("word").save(tmp_path_factory.mktemp("plain") / "awkward.rec")
+    return examples.awkward(new_story(), "word").save()
 
 
 @pytest.fixture(scope="session")
-def every_tie(tmp_path_factory):
-    return scene.every_tie().save(tmp_path_factory.mktemp("ties") / "ties.rec")
+def every_tie(new_story):
+    return examples.every_tie(new_story()).save()
 
 
 @pytest.fixture(scope="session")
-def fleet(tmp_path_factory):
-    return scene.fleet(500).save(tmp_path_factory.mktemp("fleet") / "fleet.rec")
+def fleet(new_story):
+    return examples.fleet(new_story(), 500).save()
 
 
-@pytest.fixture(scope="session")
-def stored(tmp_path_factory):
-    """Gives a file as a recording, so that it is imported once for all tests."""
-
-    @cache
-    def store(path):
-        if path.suffix == ".rec":
-            return path
-        recording = tmp_path_factory.mktemp("stored") / f"{path.parent.name}.rec"
-        import_files(recording, [path])
-        return recording
-
-    return store
+@pytest.fixture(params=[*(path.stem for path in SHIPPED), *examples.INCIDENTS])
+def example(request, story):
+    """Each shipped recording, and each made-up incident as imported from its stream and log."""
+    if request.param not in examples.INCIDENTS:
+        return shipped(request.param)
+    examples.INCIDENTS[request.param](story)
+    path = story.folder / "imported.rec"
+    import_files(path, [story.file(*story.stream()), story.file(*story.log())])
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -1,57 +1,30 @@
-"""Small made-up files of the sorts that people save, and ways to look at what was imported."""
+"""Evidence in the forms that people save, samples for the parsers, and what importing gives."""
 
 import copy
-import io
 import json
-from datetime import UTC, datetime, timedelta
 
 import yaml
 
 from forensics.api.evidence import open_recording
-from forensics.api.explain import explain
-from forensics.api.export import export
 from forensics.api.import_ import import_files
 from forensics.evidence.observations import AuditWrite, Observation
+from tests.support.objects import held, manifest, numbered, stamp
 
-START = datetime(2026, 3, 1, 8, 30, tzinfo=UTC)
 CANARY = "canary-5f1e9a"
+BODILESS = {"level": "Metadata", "requestObject": None, "responseObject": None}
 
 
-def at(seconds):
-    return (START + timedelta(seconds=seconds)).isoformat().replace("+00:00", "Z")
-
-
-def held(manager, seconds, fields, operation="Update"):
-    return {
-        "manager": manager,
-        "operation": operation,
-        "time": at(int(seconds)),
-        "fieldsType": "FieldsV1",
-        "fieldsV1": fields,
-    }
-
-
-def deployment(version, replicas, manager="kubectl-patch", name="web", uid=None, namespace="shop"):
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "metadata": {
-            "name": name,
-            "namespace": namespace,
-            "uid": uid or f"uid-{name}",
-            "resourceVersion": str(version),
-            "generation": version,
-            "creationTimestamp": at(0),
-            "annotations": {"note": "café", "since": "2026-03-01"},
-            "managedFields": [held(manager, version, {"f:spec": {"f:replicas": {}}})],
-        },
-        "spec": {"replicas": replicas, "paused": False},
-    }
+def deployment(version, replicas, manager="kubectl-patch", name="web", **metadata):
+    """Version n is written at second n."""
+    metadata |= {"generation": version, "creationTimestamp": stamp(0)}
+    metadata["annotations"] = {"note": "café", "since": "2026-03-01"}
+    spec = {"replicas": replicas, "paused": False}
+    obj = numbered(manifest("apps/v1", "Deployment", name, metadata=metadata, spec=spec), version)
+    return held(obj, manager, {"f:spec": {"f:replicas": {}}}, version)
 
 
 def secret(version=1, value=CANARY):
-    metadata = {"name": "db", "namespace": "shop", "uid": "uid-db", "resourceVersion": str(version)}
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"k": value}}
+    return numbered(manifest("v1", "Secret", "db", stringData={"k": value}), version)
 
 
 def versions():
@@ -61,7 +34,7 @@ def versions():
 
 def event(obj, seconds=None, type="MODIFIED"):
     seconds = int(obj["metadata"]["resourceVersion"]) if seconds is None else seconds
-    return {"observedAt": at(seconds), "type": type, "object": obj}
+    return {"observedAt": stamp(seconds), "type": type, "object": obj}
 
 
 def stream():
@@ -92,8 +65,8 @@ def audit_event(obj, user="alice", verb="patch", **changes):
         "responseStatus": {"code": 201 if verb == "create" else 200},
         "requestObject": {"spec": copy.deepcopy(obj.get("spec"))},
         "responseObject": obj,
-        "requestReceivedTimestamp": at(version - 0.01),
-        "stageTimestamp": at(version),
+        "requestReceivedTimestamp": stamp(version - 0.01),
+        "stageTimestamp": stamp(version),
     } | changes
 
 
@@ -140,17 +113,3 @@ def objects_in(folder, content):
 
 def skipped(report):
     return {entry.reason: entry.count for entry in report.skipped}
-
-
-def findings(recording, **options):
-    return explain(recording, **options).model_dump(mode="json", exclude={"scope"})
-
-
-def exported(recording, **options):
-    out = io.BytesIO()
-    export(recording, out, **options)
-    return out.getvalue()
-
-
-def exported_lines(recording, **options):
-    return [json.loads(line) for line in exported(recording, **options).splitlines()]

@@ -1,24 +1,40 @@
-"""Stories without a cluster: a stand-in that keeps versions, managedFields and an audit log.
+"""The one builder of made-up evidence: a stand-in for a cluster and for its recorder.
 
-It follows the API server's rules for Update managers; the live tests use a real one.
+It keeps versions, managedFields and an audit log. The live tests use a real API server.
 """
 
 import json
 from contextlib import contextmanager
 from itertools import count
 
+import yaml
+
 from forensics.analysis.findings.explain import explain
-from forensics.evidence.observations import AuditWrite, EventType, Observation, Source
+from forensics.api.verify import verify
+from forensics.evidence.observations import (
+    Access,
+    AuditWrite,
+    Coverage,
+    EventType,
+    Gap,
+    Observation,
+    Source,
+)
 from forensics.kube.diff import diff
-from forensics.kube.paths import Key, get, parse_path, put, within
+from forensics.kube.kinds import KindInfo, Kinds
+from forensics.kube.paths import get, put
 from forensics.kube.schema import LAST_APPLIED
-from forensics.kube.times import MILLISECOND, format_time, parse_time
+from forensics.kube.times import MILLISECOND, SECOND, format_time
 from forensics.kube.values import ABSENT
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.registry import BUILT_IN
 from forensics.recording import file
 from forensics.recording.view import RecordingView
 from forensics.recording.writer import RecordingWriter
+from tests.support.answers import where
+from tests.support.managed_fields import hand_over, leaves
+from tests.support.objects import START, edited, manifest, moment, numbered, reference, stamp
+from tests.support.saved import BODILESS, audit_event
 
 APPSET = "argocd-applicationset-controller"
 ARGO = "argocd-controller"
@@ -27,37 +43,29 @@ ENABLED = "spec.syncPolicy.automated.enabled"
 SELF_HEAL = {"automated": {"enabled": True, "selfHeal": True}}
 
 
-def _leaves(value, path=()):
-    if isinstance(value, dict) and value:
-        for name, item in value.items():
-            yield from _leaves(item, (*path, name))
-    elif path[-1:] in (("containers",), ("env",), ("ownerReferences",)):
-        names = ("uid",) if path[-1] == "ownerReferences" else ("name",)
-        for item in value:
-            yield from _leaves(item, (*path, Key.of(item, names)))
-    else:
-        yield path
-
-
-def _fields(paths):
-    tree = {}
-    for path in paths:
-        node = tree
-        for step in path:
-            key = isinstance(step, Key) and json.dumps(dict(step.fields), separators=(",", ":"))
-            node = node.setdefault(f"k:{key}" if key else f"f:{step}", {})
-    return tree
-
-
 class Story:
-    def __init__(self, clock_offset=0):
-        self.now = parse_time("2026-03-01T08:00:00Z")
-        self.clock_offset = clock_offset
-        self.objects, self.observations, self.requests = {}, [], []
-        self._held, self._numbers = {}, count(100)
+    """`create`, `set` and `delete` are requests, which take 20 ms. `add` only shows a version.
+
+    Whatever is saved goes into `folder`.
+    """
+
+    def __init__(self, clock_offset=0, *, folder=None, cluster="lab"):
+        self.now, self.clock_offset, self.folder, self.cluster = (
+            START,
+            clock_offset,
+            folder,
+            cluster,
+        )
+        self.objects, self.observations, self.requests, self.gaps = {}, [], [], []
+        self._held, self._responses, self._access, self._numbers = {}, {}, {}, count(100)
 
     def wait(self, seconds):
-        self.now += round(seconds * 1_000_000)
+        self.now += round(seconds * SECOND)
+        return self
+
+    def at(self, second):
+        self.now = moment(second)
+        return self
 
     def create(self, obj, manager="kubectl-create", user="alice"):
         name = f"{obj['kind']}/{obj['metadata']['name']}"
@@ -67,30 +75,44 @@ class Story:
         return name
 
     def set(self, name, changes, manager="kubectl-patch", user="alice", **options):
-        old = new = self.objects[name]
-        for field, value in changes.items():
-            new = put(new, parse_path(field), value)
-        self._store(name, old, new, {}, manager, user, "patch", **options)
+        old = self.objects[name]
+        self._store(name, old, edited(old, changes), {}, manager, user, "patch", **options)
 
     def delete(self, name, user="alice", agent="kubectl"):
         obj = put(self.objects.pop(name), ("metadata", "resourceVersion"), str(next(self._numbers)))
-        self._log(obj, "delete", "", user, agent, "")
+        self._responses[self._log(obj, "delete", "", user, agent, "")] = obj
         self._observe(obj, EventType.DELETED)
+
+    def add(self, *objs, type=EventType.MODIFIED, source=Source.WATCH):
+        """The recorder sees these now, as they are."""
+        for obj in objs:
+            self._see(numbered(obj, next(self._numbers)), self.now, type, source)
+        return self
+
+    def gap(self, seconds, reason="the watch broke"):
+        start = self.now
+        self.gaps.append(Gap(self.cluster, None, "", start, self.wait(seconds).now, reason))
+        return self
+
+    def hide(self, kind, access=Access.FORBIDDEN):
+        """`access=None` leaves the kind out of the recording."""
+        self._access[kind] = access
+        self.observations = [seen for seen in self.observations if seen.identity.kind != kind]
+        return self
 
     def uid(self, name):
         return self.objects[name]["metadata"]["uid"]
 
-    def owned_by(self, name):
-        owner = self.objects[name]
-        reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True}
-        return [reference | {"name": owner["metadata"]["name"], "uid": self.uid(name)}]
+    def owned_by(self, name, controller=True):
+        return [reference(self.objects[name], controller)]
 
     @contextmanager
     def view(self, audit=False, extra=(), registry=BUILT_IN):
         """With `audit`, the log is added too, without bodies."""
+        requests = self.requests if audit else ()
         with file.scratch() as db:
             writer = RecordingWriter(db)
-            for evidence in (*self.observations, *(self.requests if audit else ()), *extra):
+            for evidence in (*self.observations, *self.gaps, *requests, *extra):
                 writer.add(evidence)
             yield Estate(RecordingView(db, registry.known_kinds(), writer.secrets), registry)
 
@@ -98,49 +120,87 @@ class Story:
         with self.view(**options) as view:
             return explain(view)
 
+    def verify(self, predicate, *manifests, second=None, **options):
+        path, source = self.file(*manifests), self.where(second)
+        return verify(path, predicates=[predicate], where=source, **options).receipts[0].predicate
+
+    def save(self):
+        """A recording of a minute or more, with every kind watched unless it was hidden."""
+        seen = {version.identity.group_kind for version in self.observations}
+        kinds = {kind: KindInfo.guess(kind) for kind in sorted(seen)}
+        kinds |= {info.kind: info for info in Kinds(BUILT_IN.known_kinds())}
+        path, end = self._path("rec"), max(self.now, moment(60))
+        with file.writing(path) as db:
+            writer = RecordingWriter(db)
+            for kind, info in kinds.items():
+                writer.add(KindInfo(kind, info.plural, info.namespaced, info.short_names, ("v1",)))
+                if access := self._access.get(kind.kind, Access.WATCHED):
+                    writer.add(Coverage(self.cluster, kind, "", access, START, end))
+            for evidence in (*self.observations, *self.gaps):
+                writer.add(evidence)
+        return path
+
+    def where(self, second=None):
+        return where(self.save(), at=None if second is None else stamp(second))
+
+    def file(self, *documents):
+        path = self._path("yaml")
+        path.write_text(yaml.safe_dump_all(json.loads(json.dumps(documents))))
+        return path
+
+    def stream(self):
+        """The events of a watch stream."""
+        return [
+            {"observedAt": format_time(seen.time), "type": seen.type, "object": seen.object}
+            for seen in self.observations
+        ]
+
+    def log(self, bodies=True):
+        """The events of an audit log. A write to a subresource has no bodies."""
+        events = []
+        for request in self.requests:
+            obj = self._responses[request.audit_id]
+            event = audit_event(obj, request.user, request.verb) | {
+                "auditID": request.audit_id,
+                "requestURI": f"/?fieldManager={request.field_manager}",
+                "userAgent": request.user_agent,
+                "requestReceivedTimestamp": format_time(request.received),
+                "stageTimestamp": format_time(request.completed),
+                "requestObject": {key: obj[key] for key in ("spec", "data") if key in obj},
+            }
+            event["objectRef"]["subresource"] = request.subresource
+            whole = bodies and request.verb != "delete" and not request.subresource
+            events.append(event if whole else event | BODILESS)
+        return events
+
+    def _path(self, suffix):
+        return self.folder / f"story-{len([*self.folder.iterdir()])}.{suffix}"
+
     def _stamp(self):
         return format_time(self.now, "seconds")
 
     def _store(self, name, old, new, stamps, manager, user, verb, agent=None, subresource=""):
         agent = agent or ("kubectl" if manager.startswith("kubectl") else manager)
-        self._log(new, verb, manager, user, agent, subresource)
+        request = self._log(new, verb, manager, user, agent, subresource)
         changes = [change for change in diff(old, new) if not change.cosmetic]
         if not changes:
+            self._responses[request] = old
             self.wait(0.02)
             return
-        held = self._held[name]
-        for entry in held.values():
-            entry["paths"] = [
-                p for p in entry["paths"] if not any(within(p, c.path) for c in changes)
-            ]
-        taken = [
-            path
-            for change in changes
-            if change.new is not ABSENT
-            for path in _leaves(change.new, change.path)
-            if path[0] not in ("apiVersion", "kind") and path[-2:] != ("metadata", "name")
-        ]
-        if taken:
-            entry = held.setdefault((manager, subresource), {"paths": []})
-            entry["paths"] += taken
-            entry["time"] = None if subresource == "scale" else self._stamp()
-        entries = [
-            {"manager": key[0], "operation": "Update", "fieldsV1": _fields(entry["paths"])}
-            | ({"subresource": key[1]} if key[1] else {})
-            | ({"time": entry["time"]} if entry["time"] else {})
-            for key, entry in held.items()
-            if entry["paths"]
-        ]
+        entries = hand_over(self._held[name], changes, manager, subresource, self._stamp())
         generation = new["metadata"].get("generation", 0) + (old.get("spec") != new.get("spec"))
         stamps |= {"resourceVersion": str(next(self._numbers)), "managedFields": entries}
         stamps |= {"generation": generation} if generation else {}
-        self.objects[name] = {**new, "metadata": new["metadata"] | stamps}
+        self.objects[name] = self._responses[request] = {
+            **new,
+            "metadata": new["metadata"] | stamps,
+        }
         self._observe(self.objects[name], EventType.MODIFIED if old else EventType.ADDED)
 
     def _log(self, obj, verb, manager, user, agent, subresource):
         self.requests.append(
             AuditWrite(
-                "lab",
+                self.cluster,
                 f"request-{next(self._numbers)}",
                 verb,
                 obj["apiVersion"].rpartition("/")[0],
@@ -156,22 +216,27 @@ class Story:
                 code=201 if verb == "create" else 200,
             )
         )
+        return self.requests[-1].audit_id
 
     def _observe(self, obj, event):
-        seen = self.now + 4 * MILLISECOND + self.clock_offset
-        self.observations.append(
-            Observation.of(obj, cluster="lab", source=Source.WATCH, type=event, time=seen)
-        )
+        self._see(obj, self.now + 4 * MILLISECOND + self.clock_offset, event, Source.WATCH)
         self.wait(0.02)
+
+    def _see(self, obj, time, type, source):
+        seen = Observation.of(obj, cluster=self.cluster, source=source, type=type, time=time)
+        self.observations.append(seen)
 
 
 def account(name):
     return f"system:serviceaccount:argocd:{name}"
 
 
-def manifest(api_version, kind, name, namespace="shop", metadata=None, **rest):
-    metadata = {"name": name, **({"namespace": namespace} if namespace else {}), **(metadata or {})}
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **rest}
+def version(
+    name="web", number=1, *, kind="ConfigMap", type=EventType.MODIFIED, source=Source.WATCH, **body
+):
+    """A story of one observation: version n, at second n."""
+    obj = numbered(manifest("v1", kind, name, **body), number)
+    return Story().at(number).add(obj, type=type, source=source).observations[0]
 
 
 def settings(**data):
@@ -194,6 +259,18 @@ def application_spec(policy=SELF_HEAL, **spec):
     }
 
 
+def generate(story, parent, name, spec=None):
+    """The ApplicationSet creates an Application, by default just as its template says."""
+    spec = spec or story.objects[parent]["spec"]["template"]["spec"]
+    metadata = {"ownerReferences": story.owned_by(parent)}
+    child = manifest("argoproj.io/v1alpha1", "Application", name, "argocd", metadata, spec=spec)
+    return story.create(child, APPSET, account(APPSET))
+
+
+def by_applicationset(story, name, changes):
+    story.set(name, changes, APPSET, account(APPSET))
+
+
 def generated(story, template=None, elements=("prod",), **spec):
     """ApplicationSet/shop and its children, such as Application/shop-prod."""
     template = template or application_spec()
@@ -207,15 +284,12 @@ def generated(story, template=None, elements=("prod",), **spec):
         manifest("argoproj.io/v1alpha1", "ApplicationSet", "shop", "argocd", spec=spec)
     )
     for name in elements:
-        child = manifest(
-            "argoproj.io/v1alpha1",
-            "Application",
+        generate(
+            story,
+            parent,
             f"shop-{name}",
-            "argocd",
-            {"ownerReferences": story.owned_by(parent)},
-            spec=json.loads(json.dumps(template).replace("{{.env}}", name)),
+            json.loads(json.dumps(template).replace("{{.env}}", name)),
         )
-        story.create(child, APPSET, account(APPSET))
     story.wait(10)
     return parent, f"Application/shop-{elements[0]}"
 
@@ -240,8 +314,7 @@ class Deployed:
         self.sync()
 
     def commit(self, changes):
-        for field, value in changes.items():
-            self.source = put(self.source, parse_path(field), value)
+        self.source = edited(self.source, changes)
         self.revision = f"{int(self.revision, 16) + 1:040x}"
         self.sync()
 
@@ -276,6 +349,6 @@ class Deployed:
         old = new = story.objects[self.target]
         for change in diff(json.loads(get(old, (*marks, LAST_APPLIED))), wanted):
             new = put(new, change.path, ABSENT) if change.new is ABSENT else new
-        for path in _leaves(wanted):
+        for path in leaves(wanted):
             new = put(new, path, get(wanted, path))
         story._store(self.target, old, new, {}, ARGO, account(APP_CONTROLLER), "patch")

@@ -25,14 +25,14 @@ from forensics.evidence.observations import (
 from forensics.evidence.view import Presence
 from forensics.kube.identity import CONFIG_MAP, GroupKind, Identity
 from forensics.kube.kinds import KindInfo
-from forensics.kube.times import parse_time
 from forensics.recording import file
 from forensics.recording.writer import RecordingWriter
 from tests.support import saved
+from tests.support.answers import SHIPPED, exported, exported_lines, findings
 from tests.support.cli import RECORDINGS, forensics
-from tests.support.saved import at, audit_event, deployment, exported, findings, lines, save
+from tests.support.objects import moment, stamp
+from tests.support.saved import audit_event, deployment, lines, save
 
-SHIPPED = sorted(RECORDINGS.glob("*.rec"))
 TURNED_BACK_ON = RECORDINGS / "turned-back-on.rec"
 
 
@@ -45,15 +45,15 @@ def contents(recording):
 
 
 def seen(obj, cluster="hub", **how):
-    moment = parse_time(at(int(obj["metadata"]["resourceVersion"])))
-    how = {"source": Source.WATCH, "time": moment, "origin": "run 1"} | how
+    time = moment(int(obj["metadata"]["resourceVersion"]))
+    how = {"source": Source.WATCH, "time": time, "origin": "run 1"} | how
     return Observation.of(obj, cluster=cluster, **how)
 
 
 @pytest.fixture
 def fleet(tmp_path):
     """A recording with every sort of evidence."""
-    path, start, end = tmp_path / "fleet.rec", parse_time(at(0)), parse_time(at(60))
+    path, start, end = tmp_path / "fleet.rec", moment(0), moment(60)
     with file.writing(path) as db:
         for piece in (
             Cluster("hub", "uid-hub", ("hub", "admin@hub"), "https://hub.example.com"),
@@ -90,7 +90,7 @@ def test_an_export_adds_nothing_to_the_recording_that_it_came_from(tmp_path, fle
 
 
 def test_each_observation_is_a_line_of_a_watch_stream(fleet):
-    events = [line for line in saved.exported_lines(fleet) if "object" in line]
+    events = [line for line in exported_lines(fleet) if "object" in line]
     assert {event["type"] for event in events} == {"ADDED", "MODIFIED", "DELETED"}
     assert len(saved.imported(fleet.parent, lines(events[3:]))[1]) == 4
 
@@ -153,21 +153,21 @@ def test_a_span_keeps_the_state_at_its_start(tmp_path, log):
     for obj in history:
         del obj["metadata"]["generation"]
     whole, part = save(tmp_path, lines(map(log, history))), tmp_path / "part.rec"
-    export(whole, part, since=at(5), until=at(15))
-    kept = [line for line in saved.exported_lines(part) if "object" in line]
+    export(whole, part, since=stamp(5), until=stamp(15))
+    kept = [line for line in exported_lines(part) if "object" in line]
     assert [line["object"]["spec"]["replicas"] for line in kept] == [3, 5, 3]
     assert findings(part)["reverts"][0]["edit"] == findings(whole)["reverts"][0]["edit"]
     # What came before the cut is either outside the part's span or a stated gap.
     summary = info(part)
     assert max([summary.start, *(gap.end for gap in summary.gaps)]).isoformat() == (
-        at(5).replace("Z", "+00:00")
+        stamp(5).replace("Z", "+00:00")
     )
 
 
 def test_parts_can_be_put_together_in_any_order(tmp_path):
     whole = save(tmp_path, lines(saved.stream()))
-    late = save(tmp_path, exported(whole, since=at(2.5)), "late")
-    early = save(tmp_path, exported(whole, until=at(2.5)), "early")
+    late = save(tmp_path, exported(whole, since=stamp(2.5)), "late")
+    early = save(tmp_path, exported(whole, until=stamp(2.5)), "early")
     import_files(tmp_path / "x.rec", [late, early])
     assert findings(tmp_path / "x.rec")["reverts"] == findings(whole)["reverts"] != []
 

@@ -13,11 +13,13 @@ from forensics.api.evidence import open_recording
 from forensics.api.import_ import import_files
 from forensics.api.info import info
 from forensics.errors import UsageError
+from forensics.kube.values import ABSENT
+from tests.sources.test_audit import gke
 from tests.support import saved
-from tests.support.cli import COMMAND, ROOT, forensics
-from tests.support.saved import as_yaml, audit_event, deployment, findings, lines, save
-
-SAMPLES = ROOT.parent / "shared" / "samples"
+from tests.support.answers import exported, exported_lines, findings, shipped
+from tests.support.cli import COMMAND, forensics
+from tests.support.objects import edited, held, manifest
+from tests.support.saved import as_yaml, audit_event, deployment, lines, save
 
 
 @pytest.fixture
@@ -47,10 +49,10 @@ def test_the_order_of_files_and_calls_does_not_matter(tmp_path, files):
 def test_importing_twice_doubles_nothing(tmp_path, files):
     recording = tmp_path / "x.rec"
     import_files(recording, files)
-    before = saved.exported(recording)
+    before = exported(recording)
     again = import_files(recording, files).files
     assert [f.already_stored for f in again] == [f.observations + f.audit_writes for f in again]
-    assert saved.exported(recording) == before
+    assert exported(recording) == before
 
 
 def test_a_file_beside_a_recording_is_not_stored(tmp_path, files):
@@ -152,10 +154,28 @@ def test_a_terminal_shows_progress_while_a_pipe_is_read(tmp_path):
     assert shown.startswith(b"\rRead ")
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="the shared samples are not beside this checkout")
-def test_every_public_sample_imports(tmp_path):
-    samples = [path for path in SAMPLES.iterdir() if path.suffix != ".md"]
-    reports = import_files(tmp_path / "x.rec", samples).files
-    assert reports
-    for report in reports:
-        assert report.observations or "holds no write" in report.warnings[0]
+def test_the_odd_shapes_of_other_tools_import_together(story):
+    def first(recording, kind):
+        objects = (line.get("object", {}) for line in exported_lines(shipped(recording)))
+        return next(obj for obj in objects if obj.get("kind") == kind)
+
+    web, parent = first("self-heal", "Deployment"), first("turned-back-on", "ApplicationSet")
+    typeless = {"apiVersion": ABSENT, "kind": ABSENT}
+    unstamped = dict.fromkeys(["metadata.uid", "metadata.managedFields"], ABSENT)
+    hooks = manifest("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "a", None)
+    hooks["webhooks"] = [{"name": "gate", "clientConfig": {"caBundle": "Y2E="}}]
+    bundle = {"f:webhooks": {'k:{"name":"gate"}': {"f:clientConfig": {"f:caBundle": {}}}}}
+    write = audit_event(deployment(5, 1, name="logged"), verb="update")
+    read = write | {"apiVersion": "audit.k8s.io/v1beta1", "verb": "get"}
+    samples = [
+        edited(first("turned-back-on", "Application"), typeless),
+        edited(parent, unstamped),
+        saved.listed([held(web, "co-owner", {"f:spec": {"f:replicas": {}}})]),
+        held(hooks, "cainjector", bundle),
+        write,
+        gke(audit_event(deployment(6, 1, name="on-gke"), verb="create")),
+        {"timestamp": 1772352000000, "message": read},
+    ]
+    *writes, reads = import_files(story.folder / "x.rec", [*map(story.file, samples)]).files
+    assert [report.observations for report in writes] == [1] * 6
+    assert "holds no write" in reads.warnings[0]

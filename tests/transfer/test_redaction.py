@@ -12,8 +12,10 @@ from forensics.kube.schema import LAST_APPLIED
 from forensics.recording import file
 from forensics.recording.writer import RecordingWriter
 from tests.support import saved
+from tests.support.answers import exported, exported_lines, findings
 from tests.support.cli import RECORDINGS, forensics
-from tests.support.saved import audit_event, exported, findings, held, lines, save
+from tests.support.objects import held, manifest, numbered
+from tests.support.saved import audit_event, lines, save
 
 CONTROLLER = "system:serviceaccount:argocd:argocd-application-controller"
 PRIVATE = (
@@ -24,20 +26,19 @@ PRIVATE = (
 
 
 def thing(kind, name, version=1, api="v1", annotations=None, **fields):
-    metadata = {"name": name, "namespace": "shop", "uid": name, "resourceVersion": str(version)}
-    metadata["annotations"] = annotations or {}
-    return {"apiVersion": api, "kind": kind, "metadata": metadata, **fields}
+    metadata = {"annotations": annotations or {}}
+    return numbered(manifest(api, kind, name, metadata=metadata, **fields), version)
 
 
 def web(version, value, manager):
     container = {"name": "app", "image": "images.corp.example/web:1"}
     container["env"] = [{"name": "MODE", "value": value}]
-    obj = saved.deployment(version, 1)
+    obj = saved.deployment(version, 1, manager)
     obj["spec"]["template"] = {"spec": {"containers": [container]}}
     obj["metadata"]["annotations"] = {LAST_APPLIED: json.dumps({"spec": obj["spec"]}) + "\n"}
     fields = {'k:{"name":"app"}': {"f:env": {'k:{"name":"MODE"}': {"f:value": {}}}}}
     fields = {"f:spec": {"f:template": {"f:spec": {"f:containers": fields}}}}
-    obj["metadata"]["managedFields"] = [held(manager, version, fields)]
+    obj["metadata"]["managedFields"][0]["fieldsV1"] = fields
     return obj
 
 
@@ -54,7 +55,7 @@ def others():
     )
     pod = thing("Pod", "web-1", spec={"nodeName": "ip-10-4-5-6.ec2.internal"})
     pod["status"] = {"podIPs": [{"ip": "fd00::17"}]}
-    pod["metadata"]["managedFields"] = [held("kubelet", 1, {'k:{"ip":"fd00::17"}': {}})]
+    pod = held(pod, "kubelet", {'k:{"ip":"fd00::17"}': {}}, 1)
     address = base64.b64encode(b"https://edge.corp.example").decode()
     cluster = thing("Secret", "edge", data={"server": address})
     cluster["metadata"]["labels"] = {"argocd.argoproj.io/secret-type": "cluster"}
@@ -128,9 +129,7 @@ def test_stand_ins_are_consistent_and_controllers_stay_known(tmp_path, recording
     assert revert["before"] == revert["revert"]["value"] != revert["edit"]["value"]
     assert revert["revert"]["user"] == CONTROLLER
     objects = {
-        x["object"]["metadata"]["name"]: x["object"]
-        for x in saved.exported_lines(part)
-        if "object" in x
+        x["object"]["metadata"]["name"]: x["object"] for x in exported_lines(part) if "object" in x
     }
     edit = revert["edit"]
     assert (

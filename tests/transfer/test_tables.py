@@ -10,7 +10,8 @@ from forensics.api.export import export
 from forensics.api.import_ import import_files
 from forensics.errors import UsageError
 from tests.support import saved
-from tests.support.saved import deployment, exported, lines, save
+from tests.support.answers import exported
+from tests.support.saved import deployment, lines, save
 
 
 def rows(recording, **options):
