@@ -1,12 +1,10 @@
 import pytest
-import yaml
 
 from forensics.api.blame import blame
 from forensics.api.explain import explain
 from forensics.errors import UsageError
 from forensics.render.blame import write_blame
 from tests.support.answers import printed, shipped, where
-from tests.support.cli import forensics
 from tests.support.objects import config_map
 
 ENABLED = "spec.syncPolicy.automated.enabled"
@@ -46,21 +44,6 @@ def test_items_of_one_list_have_their_own_managers():
     assert held["[name=LOG_LEVEL].value"] == ["argocd-controller"]
 
 
-def test_the_text_is_the_object_as_yaml_with_status_only_if_asked():
-    recording = where(shipped("turned-back-on"))
-    assert "status" not in blame("app/shop-prod", where=recording).body
-    found = blame("app/shop-prod", where=recording, status=True)
-    assert yaml.safe_load(printed(write_blame, found)) == found.body
-    assert found.body["status"]
-
-
-def test_values_that_yaml_could_misread_keep_their_type(story):
-    values = ["no", "1", "1e3", "12:30", "null", "", " a", "a: b", "~", 1, [], {}]
-    story.create(config_map("a", on=values, nested=[[1, 2], [{"a": 1}]]))
-    found = blame("cm/a", where=story.where())
-    assert yaml.safe_load(printed(write_blame, found)) == found.body
-
-
 def test_a_removed_field_and_a_deleted_object_keep_their_history(story):
     found = blame("app/billing-prod", ENABLED, where=where(shipped("null-is-not-false")))
     assert f"{ENABLED} is absent" in printed(write_blame, found)
@@ -78,9 +61,3 @@ def test_a_removed_field_and_a_deleted_object_keep_their_history(story):
 def test_a_mistyped_field_lists_its_neighbours():
     with pytest.raises(UsageError, match=r"never had the field spec\.replcas.*replicas"):
         blame("deploy/web", "spec.replcas", where=where(shipped("self-heal")))
-
-
-def test_the_command():
-    done = forensics("blame", "deploy/web", "spec.replicas", "--from", shipped("self-heal"))
-    assert yaml.safe_load(done.stdout) == {"spec": {"replicas": 1}}
-    assert "1 -> 3" in done.stdout

@@ -38,6 +38,7 @@ def test_values_of_the_wrong_type(name):
             for piece in view.tables.everything()
         ]
     versions = [piece for piece in evidence if isinstance(piece, Observation)]
+    seen = {(version.identity, version.resource_version) for version in versions}
     places = sorted({(v.identity.kind, p) for v in versions for p in paths(v.object)}, key=str)
     for seed in range(ROUNDS):
         chance = random.Random(seed)
@@ -49,9 +50,15 @@ def test_values_of_the_wrong_type(name):
             view = Estate(RecordingView(db, BUILT_IN.known_kinds()), BUILT_IN)
             found = explain(view)
             assert found.scope.observations == len(versions)
+            for finding in (*found.reverts, *found.overwrites):
+                for write in (finding.edit, finding.revert):
+                    assert (finding.object.identity, write.resource_version) in seen
             for identity in view.identities(changed=True):
                 if target := view.get(identity).observation:
-                    assert governance(view, target, ("spec", "replicas")).verdict
+                    answer = governance(view, target, ("spec", "replicas"))
+                    assert (answer.object.identity, answer.field) == (identity, "spec.replicas")
+                    assert answer.reason
+                    assert answer.model_validate_json(answer.model_dump_json()) == answer
 
 
 def damaged(version, damage):

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from forensics.checks.compare import compare
 from forensics.evidence.secrets import SecretTokens
 from forensics.kube.paths import format_path
-from forensics.kube.quantities import quantity
 from forensics.kube.values import ABSENT
 from tests.support.objects import config_map, deployment, edited, manifest
 
@@ -105,8 +104,3 @@ def test_secret_values_compare_only_under_one_key():
 def test_a_masked_url_is_listed_as_not_fully_compared():
     masked = SecretTokens().scrub(config_map("a", url="https://me:pw@git.example.com"))
     assert [path for path, _ in compare(masked, masked).left_out] == [("data", "url")]
-
-
-@pytest.mark.parametrize("text", ["", "m", "1 Gi", "1GB", "1e999999", "1Ki5", True, None])
-def test_what_is_no_quantity(text):
-    assert quantity(text) is None

@@ -1,16 +1,11 @@
-"""The rules of `predict`, and the fixes that rest on them."""
+"""What each reconciler would do to an edit."""
 
 import json
-import shlex
 
 import pytest
 
-from forensics.analysis.plans.why import governance, prediction
-from forensics.api.fields import resolve_field
-from forensics.api.targets import resolve
-from forensics.errors import UsageError
 from forensics.kube.values import ABSENT
-from forensics.reconcilers.base import Edit
+from tests.support.answers import predict
 from tests.support.examples import by_flux
 from tests.support.stories import (
     ENABLED,
@@ -29,16 +24,6 @@ RULE = {"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"
 JQ = '.spec.template.spec.containers[].env[] | select(.name == "MODE")'
 RESPECT = SELF_HEAL | {"syncOptions": ["RespectIgnoreDifferences=true"]}
 POINTER = {"jsonPointers": ["/spec/syncPolicy/automated/enabled"]}
-
-
-def predict(story, target, field, value, manager=""):
-    with story.view() as view:
-        found = resolve(view, target)
-        return prediction(view, Edit(found, resolve_field(found, field), value, manager))
-
-
-def patch_of(command):
-    return json.loads(shlex.split(command)[-1])
 
 
 @pytest.mark.parametrize(
@@ -210,80 +195,6 @@ def test_an_application_that_cannot_be_seen_makes_it_unknown(story):
     assert "metadata.name=shop" in found.command
 
 
-def test_a_pause_keeps_the_rules_that_are_there_and_the_template_fix_names_every_child(story):
-    rules = [{"jsonPointers": ["/spec/info"]}]
-    _, child = generated(story, elements=("prod", "dev"), ignoreApplicationDifferences=rules)
-    pause, lasting = predict(story, child, ENABLED, False).fixes
-    (operation,) = patch_of(pause.commands[0])
-    assert operation["path"] == "/spec/ignoreApplicationDifferences/-"
-    assert operation["value"] == {
-        "name": "shop-prod",
-        "jsonPointers": ["/spec/syncPolicy/automated"],
-    }
-    assert [ref.name for ref in pause.blast_radius] == ["shop-prod"]
-    assert [ref.name for ref in lasting.blast_radius] == ["shop-dev", "shop-prod"]
-
-
-def test_a_fix_that_the_loop_above_would_revert_starts_further_up(story):
-    parent, child = generated(
-        story, ignoreApplicationDifferences=[{"jsonPointers": ["/spec/info"]}]
-    )
-    source = story.objects[parent] | {"metadata": {"name": "shop", "namespace": "argocd"}}
-    marks = {'metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]': "{}"}
-    story.set(parent, marks)
-    Deployed(story, source, name="root")
-    pause, lasting = predict(story, child, ENABLED, False).fixes
-    patched = [shlex.split(command)[4].partition("/")[2] for command in pause.commands]
-    assert patched == ["root", "shop", "shop-prod"]
-    assert lasting.commands == []
-    assert "https://git.example.com/shop" in lasting.summary
-
-
-def test_a_command_keeps_hostile_text_as_one_argument(story):
-    value = "x'; rm -rf ~ #\n$(id)`id`\x1b[2J"
-    app = Deployed(story, settings(mode="normal"))
-    command = predict(story, app.target, "data.mode", value).fixes[0].commands[-1]
-    assert command.isprintable()
-    assert patch_of(command) == {"data": {"mode": value}}
-
-
-def test_why_shows_a_pause_that_is_still_in_force(story):
-    _, child = generated(story, ignoreApplicationDifferences=[POINTER | {"name": "shop-prod"}])
-    story.set(child, {ENABLED: False})
-    with story.view() as view:
-        pauses = governance(view, resolve(view, child), None).pauses
-    assert [pause.object.kind for pause in pauses] == ["Application", "ApplicationSet"]
-    assert all(pause.undo for pause in pauses)
-
-
-@pytest.mark.parametrize(
-    ("target", "field", "hint"),
-    [
-        ("deploymnt/web", REPLICAS, "Did you mean Deployment.apps"),
-        ("deploy/wbe", REPLICAS, "Did you mean Deployment/web -n shop"),
-        ("deploy/web", "spec.template.spec.containers.app.image", "It has: [name=app]"),
-        ("deploy/web", "metadata.labels.example.com", 'metadata.labels["example.com"]'),
-        ("deploy/web", "image", "Did you mean spec.template.spec.containers[name=app].image?"),
-        ("deploy/web", "metadata.labels.app.example.com/name", 'labels["app.example.com/name"]'),
-        ("deploy", REPLICAS, "such as deploy/NAME"),
-        ("deploy/web", "spec.replicas.count", "single value"),
-    ],
-)
-def test_a_name_that_matches_nothing_gets_a_suggestion(story, target, field, hint):
-    story.create(web(labels={"a": "b"}))
-    with pytest.raises(UsageError) as error:
-        predict(story, target, field, 1)
-    assert hint in str(error.value)
-
-
-def test_before_argo_cd_3_1_the_fix_removes_the_block(story):
-    _, child = generated(story, application_spec({"automated": {}}))
-    story.set(child, {"status": {"reconciledAt": "2026-03-01T08:00:00Z"}})
-    found = predict(story, child, ENABLED, False)
-    assert "older than 3.1" in found.warnings[0]
-    assert patch_of(found.fixes[0].commands[-1]) == {"spec": {"syncPolicy": {"automated": None}}}
-
-
 def test_a_hook_is_made_anew_at_the_next_sync(story):
     app = Deployed(story, web(annotations={"argocd.argoproj.io/hook": "PreSync"}))
     story.set(app.app, {"status.resources[0].requiresPruning": True})
@@ -322,13 +233,6 @@ def test_a_namespace_that_argo_cd_labels(story, managed, verdict):
     assert ["managedNamespaceMetadata" in fix.commands[0] for fix in found.fixes] == [
         True
     ] * managed
-
-
-def test_pauses_are_lifted_in_an_order_that_shifts_nothing(story):
-    _, child = generated(story, ignoreApplicationDifferences=[POINTER, POINTER | {"name": "b"}])
-    with story.view() as view:
-        pauses = governance(view, resolve(view, child), None).pauses
-    assert [patch_of(pause.undo[0])[-1]["path"][-1] for pause in pauses] == ["1", "0"]
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,14 @@ import io
 import json
 import re
 
+from forensics.analysis.plans.why import prediction
 from forensics.api.evidence import Where
 from forensics.api.explain import explain
 from forensics.api.export import export
+from forensics.api.fields import resolve_field
 from forensics.api.report import report, to_markdown
+from forensics.api.targets import resolve
+from forensics.reconcilers.base import Edit
 from forensics.render.terminal import Page
 from tests.support.cli import RECORDINGS
 
@@ -26,6 +30,12 @@ def printed(write, *args, **options):
     stream = io.StringIO()
     write(Page(stream), *args, **options)
     return stream.getvalue()
+
+
+def predict(story, target, field, value, manager=""):
+    with story.view() as view:
+        found = resolve(view, target)
+        return prediction(view, Edit(found, resolve_field(found, field), value, manager))
 
 
 def summary(explanation):

@@ -10,14 +10,16 @@ import subprocess
 import pytest
 
 from forensics.api.evidence import open_recording
+from forensics.api.explain import explain
 from forensics.api.import_ import import_files
 from forensics.api.info import info
 from forensics.errors import UsageError
 from forensics.kube.values import ABSENT
 from tests.sources.test_audit import gke
 from tests.support import saved
-from tests.support.answers import exported, exported_lines, findings, shipped
+from tests.support.answers import exported, exported_lines, findings, shipped, summary
 from tests.support.cli import COMMAND, forensics
+from tests.support.examples import INCIDENTS
 from tests.support.objects import edited, held, manifest
 from tests.support.saved import as_yaml, audit_event, deployment, lines, save
 
@@ -44,6 +46,15 @@ def test_the_order_of_files_and_calls_does_not_matter(tmp_path, files):
         for file in order:
             import_files(recording, [file])
         assert findings(recording) == expected
+
+
+@pytest.mark.parametrize("play", INCIDENTS.values(), ids=INCIDENTS)
+def test_a_stream_and_its_log_give_the_findings_of_the_story(story, play):
+    play(story)
+    found = explain(story.file(*story.stream()), with_files=[story.file(*story.log())])
+    expected = story.explain(audit=True)
+    assert (summary(found), len(found.fights)) == (summary(expected), len(expected.fights))
+    assert found.reverts or found.fights
 
 
 def test_importing_twice_doubles_nothing(tmp_path, files):
