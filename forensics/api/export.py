@@ -25,7 +25,7 @@ from forensics.results.transfer import Exported
 from forensics.sources.files import portable
 from forensics.sources.files.inputs import Input
 from forensics.transfer.cut import Cut, cut_out
-from forensics.transfer.outfile import binary, replacing, writing_to
+from forensics.transfer.outfile import binary, replacing, spare_recording, writing_to
 from forensics.transfer.redaction import redacted
 
 Format: TypeAlias = Literal["jsonl", "rec", "csv", "parquet"]
@@ -97,8 +97,7 @@ def _format(given: Format | None, target: Path | IO[bytes], table: Table | None)
 
 
 def _check_target(target: Path, format: Format, sources: list[File]) -> None:
-    if file.is_database(target):
-        raise UsageError(f"--out would overwrite the recording {target}. Choose another name.")
+    spare_recording(target)
     if target.is_file() and any(Path(s).exists() and target.samefile(s) for s in sources):
         raise UsageError(f"--out would overwrite {target}, which is being read. Choose another.")
     if target.is_dir() and format in ("jsonl", "rec"):

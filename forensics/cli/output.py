@@ -1,6 +1,6 @@
 """Sends a result to standard output or to `--out`."""
 
-import os
+import io
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,22 +23,13 @@ def destination(out: Path | None) -> Iterator[TextIO]:
     if out is None or str(out) == "-":
         yield sys.stdout
         return
-    from forensics.recording.file import is_database
+    from forensics.transfer.outfile import opened
 
-    if is_database(out):
-        raise UsageError(f"--out would overwrite the recording {out}. Choose another name.")
-    in_place = out.exists() and not out.is_file()
-    partial = out if in_place else out.with_name(f".{out.name}.{os.getpid()}")
-    try:
-        with partial.open("w", encoding="utf-8", newline="") as stream:
-            yield stream
-        if not in_place:
-            partial.replace(out)
-    except OSError as error:
-        raise UsageError(f"{out} cannot be written: {error.strerror}.") from error
-    finally:
-        if not in_place:
-            partial.unlink(missing_ok=True)
+    with (
+        opened(out) as raw,
+        io.TextIOWrapper(raw, "utf-8", newline="", line_buffering=raw.isatty()) as stream,
+    ):
+        yield stream
 
 
 def emit(
