@@ -12,7 +12,7 @@ from forensics.sources.files.inputs import Input
 from forensics.sources.files.json_text import JsonText
 from forensics.sources.files.records import Records
 from forensics.sources.files.tally import Tally
-from forensics.sources.files.text import Text, peek
+from forensics.sources.files.text import BINARY, Text, peek
 
 _HEAD = 1 << 16
 _JSON = re.compile(r'\x1e?(?:\{\s*(?:["}\u201c]|\Z)|\[\s*(?:[\[{"\]]|\Z))')
@@ -54,7 +54,7 @@ def _evidence(source: Input, text: Text, tally: Tally) -> Iterator[Evidence]:
     if advice := pasted.mistake(start):
         raise NotEvidence(advice)
     if "\0" in start[:1024]:
-        raise NotEvidence("is a binary file. Give JSON or YAML, plain or with gzip or zstd.")
+        raise NotEvidence(BINARY)
     records = Records(source.base_name, tally)
     is_json = bool(_JSON.match(start) or pasted.LOG_PREFIX.match(start))
     try:

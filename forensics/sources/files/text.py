@@ -1,37 +1,39 @@
 """Bytes as text, whatever compressed or encoded them."""
 
 import codecs
+import gzip
 import io
+import json
 import re
+import sys
 import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import chain
 from typing import Any, AnyStr
-
-import zstandard
 
 from forensics.sources.files.faults import FileFault, NotEvidence
 from forensics.sources.files.tally import Tally
 
-# Each is fed so little at a time that even the best-packed input expands to only a few MiB.
-_COMPRESSIONS: dict[bytes, tuple[Callable[[], Any], int]] = {
-    b"\x1f\x8b": (partial(zlib.decompressobj, 31), 4096),
-    b"\x28\xb5\x2f\xfd": (lambda: zstandard.ZstdDecompressor().decompressobj(), 256),
-    b"\x50\x2a\x4d\x18": (lambda: zstandard.ZstdDecompressor().decompressobj(), 256),
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+# pzstd starts with a skippable frame, which is the third.
+_READERS: dict[bytes, Callable[[Any], io.BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\x28\xb5\x2f\xfd": zstd.ZstdFile,
+    b"\x50\x2a\x4d\x18": zstd.ZstdFile,
 }
 _MOST_LAYERS = 3
 _ARCHIVE = re.compile(rb"PK\x03\x04|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|.{257}ustar[\0 ]", re.DOTALL)
-_ENCODINGS = (
-    (rb"\xff\xfe\0\0|\0\0\xfe\xff", "utf-32"),
-    (rb"\xff\xfe|\xfe\xff", "utf-16"),
-    (rb"[^\0]\0[^\0]\0", "utf-16-le"),
-    (rb"\0[^\0]\0[^\0]", "utf-16-be"),
-)
+# The NUL bytes that log rotation leaves, which would pass for UTF-16 or UTF-32.
+_HOLE = re.compile(rb"\0{3,}|^\0+(?=[\n -~]{2})")
 _BLOCK = 1 << 16
 # Colour from jq, yq or kubecolor, a BOM where files were joined, the hole that log rotation
 # leaves and DOS's end mark. Neither JSON nor YAML allows them where these match.
 _DEBRIS = re.compile("\x1b\\[[0-9;]*[mK]|^\ufeff+|^\0+|(?<!\0)\0++$|^\x1a$", re.MULTILINE)
+BINARY = "is a binary file. Give JSON or YAML, plain or with gzip or zstd."
 
 
 class Text:
@@ -58,13 +60,15 @@ class Text:
             raise NotEvidence(
                 "is an archive. Unpack it and give the folder; gzip and zstd are read as they are."
             )
-        encoding = next((name for mark, name in _ENCODINGS if re.match(mark, head)), "utf-8")
+        encoding = json.detect_encoding(_HOLE.sub(b"", head)).removesuffix("-sig")
         decoder = codecs.getincrementaldecoder(encoding)()
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         for chunk in chunks:
             try:
                 text = decoder.decode(chunk)
             except UnicodeError:
+                if encoding.endswith(("-le", "-be")) and not self._tally.forms:
+                    raise NotEvidence(BINARY) from None
                 if encoding != "utf-8":
                     raise FileFault(f"is damaged {encoding.upper()}. Save it as UTF-8.") from None
                 self._tally.warn(
@@ -81,31 +85,36 @@ class Text:
         chunks = self._chunks
         for _ in range(_MOST_LAYERS + 1):
             head, chunks = peek(chunks, 512, b"")
-            form = next((f for magic, f in _COMPRESSIONS.items() if head.startswith(magic)), None)
-            if form is None:
+            reader = next((r for magic, r in _READERS.items() if head.startswith(magic)), None)
+            if reader is None:
                 return head, chunks
-            chunks = self._decompressed(chunks, *form)
+            chunks = self._decompressed(reader(io.BufferedReader(_Joined(chunks))))
         raise FileFault(f"is compressed more than {_MOST_LAYERS} times over. Unpack it first.")
 
-    def _decompressed(
-        self, chunks: Iterator[bytes], start: Callable[[], Any], step: int
-    ) -> Iterator[bytes]:
-        frame = None
-        for chunk in chunks:
-            for offset in range(0, len(chunk), step):
-                data = chunk[offset : offset + step]
-                while data := data if frame else data.lstrip(b"\0"):
-                    frame = frame or start()
-                    try:
-                        plain = frame.decompress(data)
-                    except (zlib.error, zstandard.ZstdError):
-                        raise FileFault(
-                            "holds damaged compressed data. Copy it again, in binary mode."
-                        ) from None
-                    if plain:
-                        yield plain
-                    data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
-        self.cut |= frame is not None
+    def _decompressed(self, stream: io.BufferedIOBase) -> Iterator[bytes]:
+        try:
+            # `read` would drop what it has gathered when it comes to a cut.
+            yield from iter(lambda: stream.read1(_BLOCK), b"")
+        except EOFError:
+            self.cut = True
+        except (gzip.BadGzipFile, zlib.error, zstd.ZstdError):
+            raise FileFault(
+                "holds damaged compressed data. Copy it again, in binary mode."
+            ) from None
+
+
+class _Joined(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._rest = chunks, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._rest or next(self._chunks, b"")
+        size = min(len(data), len(buffer))
+        buffer[:size], self._rest = data[:size], data[size:]
+        return size
 
 
 def peek(pieces: Iterator[AnyStr], size: int, head: AnyStr) -> tuple[AnyStr, Iterator[AnyStr]]:
@@ -120,6 +129,7 @@ def _clean(text: str) -> str:
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Byte by byte, since a guess at the whole file would garble the UTF-8 in a mixed one."""
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
