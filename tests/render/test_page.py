@@ -81,7 +81,7 @@ def test_a_burst_is_spread_out_and_a_gap_is_shaded(show, plain):
         page.locator(f".mark.{part} .shape").first.bounding_box() for part in ("edit", "undo")
     )
     gap = page.locator("#marks .gap").bounding_box()
-    expect(page.locator("#marks .delta", has_text="+20 ms")).to_be_visible()
+    expect(page.locator("#marks .delta", has_text="+21 ms")).to_be_visible()
     assert edit["x"] + 50 < undo["x"] < gap["x"]
     assert gap["width"] > 40
 

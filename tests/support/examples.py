@@ -44,7 +44,7 @@ def reverted(story, app, value, path=("spec", "project"), manager="kubectl-patch
     """An edit to a generated Application, which its ApplicationSet undoes."""
     old = get(story.objects[app], path)
     story.wait(2).set(app, {path: value}, manager)
-    by_applicationset(story, app, {path: old})
+    by_applicationset(story.wait(0.001), app, {path: old})
 
 
 def scale(story, name, replicas):
