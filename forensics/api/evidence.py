@@ -8,13 +8,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeAlias
 
+from forensics.api.plugins import installed
 from forensics.errors import UsageError
 from forensics.evidence.secrets import SecretTokens
 from forensics.evidence.view import View
 from forensics.kube.kinds import Kinds
 from forensics.kube.times import Time, format_time, parse_moment
 from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.registry import BUILT_IN
 from forensics.recording import file, index
 from forensics.recording.file import File
 from forensics.recording.view import RecordingView
@@ -40,7 +40,7 @@ def open_recording(recording: File, with_files: Sequence[File] = ()) -> Iterator
     path, secrets = Path(recording), SecretTokens()
     word = path.parts[0].lower() if len(path.parts) == 2 else ""
     if not path.parent.exists() and any(
-        word in info.names for info in Kinds(BUILT_IN.known_kinds())
+        word in info.names for info in Kinds(installed().known_kinds())
     ):
         raise UsageError(
             f"This command takes a recording first, and {path} is none. To ask the live cluster, "
@@ -59,13 +59,13 @@ def open_recording(recording: File, with_files: Sequence[File] = ()) -> Iterator
             from forensics.transfer.importing import add_files
 
             add_files(RecordingWriter(db, secrets), files)
-        yield RecordingView(db, BUILT_IN.known_kinds(), secrets)
+        yield RecordingView(db, installed().known_kinds(), secrets)
 
 
 @contextmanager
 def open_history(recording: File, with_files: Sequence[File] = ()) -> Iterator[Estate]:
     with open_recording(recording, with_files) as view:
-        yield Estate(view, BUILT_IN)
+        yield Estate(view, installed())
 
 
 @contextmanager
@@ -77,7 +77,7 @@ def open_view(where: Where | None = None) -> Iterator[Estate]:
         from forensics.api.cluster import open_live
 
         with open_live(where.contexts, where.kubeconfig) as live:
-            yield Estate(live, BUILT_IN)
+            yield Estate(live, installed())
         return
     if where.contexts or where.kubeconfig:
         raise UsageError(
@@ -92,7 +92,7 @@ def open_view(where: Where | None = None) -> Iterator[Estate]:
                 f"The recording starts at {format_time(census.start)}, after --at {where.at}. "
                 "Give a later time."
             )
-        yield Estate(view.at(moment), BUILT_IN)
+        yield Estate(view.at(moment), installed())
 
 
 def span(

@@ -10,12 +10,12 @@ from typing import IO, Literal, TypeAlias, cast, get_args
 import orjson
 
 from forensics.api.evidence import Moment, open_recording, span
+from forensics.api.plugins import installed
 from forensics.api.targets import no_such_namespace, resolve_recorded
 from forensics.errors import UsageError
 from forensics.evidence.observations import AuditWrite, Evidence, Observation
 from forensics.kube.identity import Identity
 from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.registry import BUILT_IN
 from forensics.recording import copying, file
 from forensics.recording.file import File
 from forensics.recording.view import RecordingView
@@ -61,7 +61,7 @@ def export(
         cut = _cut(view, since, until, apps, namespace)
         whole = not (cut or redact)
         evidence = _part(view, cut) if cut else view.tables.everything
-        pieces = _counted(redacted(evidence) if redact else evidence(), result)
+        pieces = _counted(redacted(evidence, installed()) if redact else evidence(), result)
         if chosen in ("csv", "parquet"):
             with nullcontext(view) if whole else _gathered(pieces) as part:
                 _count(part, result)
@@ -119,7 +119,7 @@ def _cut(
     roots: list[Identity] = []
     for app in apps:
         place, _, name = app.rpartition("/")
-        roots += resolve_recorded(view, f"application.argoproj.io/{name}", place or None)
+        roots += resolve_recorded(view, f"{installed().app_kind}/{name}", place or None)
     if namespace:
         known = {identity.namespace for identity in chain(view.identities(), view.audited())}
         if namespace not in known:
@@ -132,7 +132,7 @@ def _part(view: RecordingView, cut: Cut) -> Callable[[], Iterator[Evidence]]:
         yield from view.clusters()
         yield from view.tables.kinds()
         yield from cut_out(
-            Estate(view, BUILT_IN), cut, lambda i: view.tables.observations(_SIGHTINGS, *i)
+            Estate(view, installed()), cut, lambda i: view.tables.observations(_SIGHTINGS, *i)
         )
 
     return evidence
@@ -159,7 +159,7 @@ def _store(writer: RecordingWriter, evidence: Iterator[Evidence]) -> None:
 def _gathered(evidence: Iterator[Evidence]) -> Iterator[RecordingView]:
     with file.scratch() as db:
         _store(RecordingWriter(db), evidence)
-        yield RecordingView(db, BUILT_IN.known_kinds())
+        yield RecordingView(db, installed().known_kinds())
 
 
 def _write_lines(evidence: Iterator[Evidence], target: Path | IO[bytes]) -> None:
@@ -186,7 +186,7 @@ def _write_tables(
     rows = 0
     for each, place in targets.items():
         columns, make_rows = TABLES[each]
-        labelled = ({"recording": name, **row} for row in make_rows(Estate(view, BUILT_IN)))
+        labelled = ({"recording": name, **row} for row in make_rows(Estate(view, installed())))
         with binary(place) as stream:
             rows += write(stream, {"recording": str, **columns}, labelled)
     return rows

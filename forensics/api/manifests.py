@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
+from forensics.api.plugins import installed
 from forensics.errors import UsageError
 from forensics.kube.identity import SECRET
 from forensics.kube.kinds import Kinds
@@ -11,7 +12,6 @@ from forensics.kube.quantities import parse_size
 from forensics.kube.selectors import checked_namespace
 from forensics.kube.times import parse_duration
 from forensics.kube.values import Object
-from forensics.reconcilers.registry import BUILT_IN
 
 _NAME, _OWN_NAMESPACE, _PORT = "forensics-recorder", "forensics", 9090
 _RBAC = "rbac.authorization.k8s.io"
@@ -77,7 +77,7 @@ def _object(api_version: str, kind: str, namespace: str = "", **rest: object) ->
 def _rules(extra: Sequence[str], *, secrets: bool) -> Iterator[Object]:
     """No wildcard: one would include Secrets, and subresources on which a GET runs commands."""
     by_group: dict[str, set[str]] = {}
-    for info in Kinds(BUILT_IN.known_kinds()):
+    for info in Kinds(installed().known_kinds()):
         if secrets or info.kind != SECRET:
             by_group.setdefault(info.kind.group, set()).add(info.plural)
     for resource in extra:

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from forensics.api.plugins import installed
 from forensics.errors import ClusterError, UsageError
 from forensics.kube.identity import GroupKind
 from forensics.kube.kinds import Kinds
 from forensics.kube.quantities import parse_size
 from forensics.kube.selectors import LabelSelector, checked_namespace
 from forensics.kube.times import parse_duration
-from forensics.reconcilers.registry import BUILT_IN
 from forensics.recorder.listener import RecordListener
 from forensics.recorder.session import Session
 from forensics.recording import file
@@ -54,7 +54,7 @@ def record(
 
     `destinations` maps an Application's destination, a name or a server, to one of `contexts`.
     """
-    registry = BUILT_IN
+    registry = installed()
     span, age, size = _limits(duration, keep, max_size, once=once)
     LabelSelector(selector or "")
     places = tuple(dict.fromkeys(map(checked_namespace, namespaces)))
@@ -81,7 +81,7 @@ def record(
             excluded=_kinds(known, exclude),
             labels=(selector or "").strip(),
             apps=tuple(apps),
-            app_kind=Kinds(registry.known_kinds()).matching("app")[0].kind,
+            app_kind=registry.app_kind,
         )
         endpoint = None
         if listen is not None:

@@ -13,7 +13,7 @@ from forensics.evidence.view import Presence
 from forensics.kube.selectors import LabelSelector
 from forensics.kube.times import maybe_datetime
 from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.standing import KINDS
+from forensics.render.words import plural, series
 from forensics.results.status import StatusReport
 
 
@@ -54,7 +54,7 @@ def status(
         scope.start = scope.end = maybe_datetime(end)
         if unseen and view.coverage():
             scope.notes.append(f"There may be more of these than were seen: {', '.join(unseen)}.")
-        searched = target or "Applications, Kustomizations and HelmReleases"
+        searched = target or series([plural(kind.kind) for kind in view.registry.sync_kinds()])
         searched += f" in namespace {namespace}" if namespace else " in every namespace"
         searched += f" of {cluster}" if cluster else ""
         searched += f" with the labels {selector}" if selector else ""
@@ -68,10 +68,11 @@ def status(
 
 
 def _one(view: Estate, target: str, namespace: str | None, cluster: str | None) -> Observation:
-    found = resolve(view, target if "/" in target else f"{KINDS[0]}/{target}", namespace, cluster)
-    if found.identity.group_kind not in KINDS:
+    kinds, default = view.registry.sync_kinds(), view.registry.app_kind
+    found = resolve(view, target if "/" in target else f"{default}/{target}", namespace, cluster)
+    if found.identity.group_kind not in kinds:
         raise UsageError(
-            f"{target} is no Application, Kustomization or HelmRelease. "
+            f"{target} is no {series([kind.kind for kind in kinds], 'or')}. "
             f"`forensics why {target}` names the one that manages it."
         )
     return found
@@ -83,6 +84,7 @@ def _find(
     """The entries, and the kinds of which there may be more."""
     if target:
         return [_one(view, target, namespace, cluster)], []
-    listings = {kind: view.find(kind, cluster=cluster, namespace=namespace) for kind in KINDS}
+    kinds = view.registry.sync_kinds()
+    listings = {kind: view.find(kind, cluster=cluster, namespace=namespace) for kind in kinds}
     unseen = [kind.kind for kind, found in listings.items() if found.presence is not Presence.FOUND]
     return [seen for listing in listings.values() for seen in listing], unseen

@@ -13,7 +13,7 @@ from forensics.checks.verify.object_set import object_set_matches
 from forensics.checks.verify.prerequisites import prerequisites_met
 from forensics.checks.verify.receipts import check_saved, deliveries, write_receipt
 from forensics.checks.verify.requirements import declared
-from forensics.checks.verify.result import Lane
+from forensics.checks.verify.result import PredicateResult
 from forensics.checks.verify.workloads import workloads_converged
 from forensics.errors import UsageError
 from forensics.kube.times import now, parse_duration, to_datetime
@@ -58,14 +58,14 @@ def verify(
             home = homes.pop() if len(homes) == 1 else namespace
             required = declared(facts, str(prerequisites), cluster, home)
             subjects[str(Input(Path(prerequisites)))] = digest(facts)
-        runs: dict[PredicateName, Callable[[], Lane]] = {
+        runs: dict[PredicateName, Callable[[], PredicateResult]] = {
             PredicateName.OBJECT_SET_MATCHES: lambda: object_set_matches(
                 view, manifests, no_extras=no_extras
             ),
             PredicateName.PREREQUISITES_MET: lambda: prerequisites_met(view, manifests, required),
             PredicateName.WORKLOADS_CONVERGED: lambda: workloads_converged(view, manifests),
         }
-        lanes = {name: runs[name]() for name in names}
+        outcomes = {name: runs[name]() for name in names}
         delivery, scope = deliveries(view, manifests), scope_of_moment(view)
         scope.notes += rendered.notes
         if repeats := len(objects) - len(manifests):
@@ -74,7 +74,7 @@ def verify(
             receipts=[
                 write_receipt(
                     name,
-                    lane,
+                    outcome,
                     subjects=subjects,
                     live=view.live,
                     cluster=cluster,
@@ -83,7 +83,7 @@ def verify(
                     delivery=delivery,
                     scope=scope,
                 )
-                for name, lane in lanes.items()
+                for name, outcome in outcomes.items()
             ]
         )
 

@@ -30,6 +30,8 @@ class Comparison:
     padded: list[Change] = field(default_factory=list)
     left_out: list[tuple[Path, str]] = field(default_factory=list)
     unknown: list[tuple[Path, str]] = field(default_factory=list)
+    #: URLs that match but for their credentials, which are hidden.
+    masked: list[Path] = field(default_factory=list)
 
 
 def compare(authored: Object, live: Object, *, keyed: bool = True) -> Comparison:
@@ -175,6 +177,7 @@ class _Walk:
             self.visit((*path, index), *pair)
         inner, self.result = self.result, outer
         outer.left_out += inner.left_out
+        outer.masked += inner.masked
         outer.unknown += inner.unknown
         return not inner.differences
 
@@ -187,6 +190,7 @@ class _Walk:
         if not equal:
             self.result.differences.append(Change(path, have, want))
         elif isinstance(want, str) and f"{MASK}@" in want:
+            self.result.masked.append(path)
             self.result.left_out.append((path, MASKED))
 
 

@@ -7,9 +7,22 @@ from forensics.evidence.view import View
 from forensics.evidence.wrapper import ViewWrapper
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, within
-from forensics.reconcilers.base import Edit, Link, SourceRef, Write
+from forensics.reconcilers.base import (
+    Declares,
+    Deletes,
+    Edit,
+    Interprets,
+    Inventory,
+    Link,
+    Lists,
+    Proxy,
+    Reading,
+    Syncs,
+    Write,
+)
 from forensics.reconcilers.registry import Registry
-from forensics.results.causes import Declaration
+from forensics.results.causes import Declaration, SourceRef
+from forensics.results.status import Health, Sync
 
 
 class Estate(ViewWrapper):
@@ -19,7 +32,7 @@ class Estate(ViewWrapper):
 
     def links(self, child: Observation) -> list[Link]:
         """Every tie from an object upwards, including stale ones and rival claims."""
-        rivals = (link for r in self.registry.reconcilers for link in r.contenders(self, child))
+        rivals = (link for r in self.registry.having(Lists) for link in r.contenders(self, child))
         return _distinct([*self._marked(child), *rivals])
 
     def governors(self, child: Observation, path: Path | None = None) -> list[Link]:
@@ -31,35 +44,58 @@ class Estate(ViewWrapper):
         return [link for link in _distinct(self._marked(child)) if link.governs]
 
     def members(self, parent: Observation) -> Iterator[Identity]:
-        for reconciler in self.registry.reconcilers:
+        for reconciler in self.registry.having(Lists, parent.identity.group_kind):
             yield from reconciler.members(self, parent)
 
+    def inventory(self, parent: Observation) -> Inventory:
+        """The members that it keeps in place, as against those that it only runs."""
+        syncs = self._syncing(parent)
+        return syncs.inventory(self, parent) if syncs else Inventory(list(self.members(parent)))
+
+    def reading(self, parent: Observation) -> Reading:
+        """Its sync and health, which are unknown for a kind that reports none."""
+        syncs = self._syncing(parent)
+        return syncs.read(self, parent) if syncs else Reading(Sync.UNKNOWN, Health.UNKNOWN)
+
+    def compared_with(self, parent: Observation) -> Identity | None:
+        """Another object on whose status the reading depends."""
+        syncs = self._syncing(parent)
+        return syncs.compared_with(self, parent) if syncs else None
+
     def sources(self, parent: Observation) -> list[SourceRef]:
-        return [source for r in self.registry.reconcilers for source in r.sources(self, parent)]
-
-    def declaration(self, link: Link, child: Observation, path: Path) -> Declaration | None:
-        """Where the parent gets a field's value from, if it declares the field."""
-        return link.reconciler.declaration(self, link, child, path)
-
-    def deleted(self, link: Link, last: Observation) -> bool | None:
-        """Whether the parent itself deleted an object; None if the evidence cannot tell."""
-        return link.reconciler.deleted(self, link, last)
-
-    def person(self, write: Write) -> tuple[str, str] | None:
-        """The person who made a write through a reconciler's server, and that server's name."""
-        return next(filter(None, (r.person(self, write) for r in self.registry.reconcilers)), None)
+        syncs = self._syncing(parent)
+        return list(syncs.sources(self, parent)) if syncs else []
 
     def delivery(self, parent: Observation) -> str | None:
         """Whether a reconciler has applied its source's latest revision."""
-        answers = (r.delivery(self, parent) for r in self.registry.reconcilers)
-        return next(filter(None, answers), None)
+        syncs = self._syncing(parent)
+        return syncs.progress(self, parent) if syncs else None
+
+    def declaration(self, link: Link, child: Observation, path: Path) -> Declaration | None:
+        """Where the parent gets a field's value from, if it declares the field."""
+        own = link.reconciler
+        return own.declaration(self, link, child, path) if isinstance(own, Declares) else None
+
+    def deleted(self, link: Link, last: Observation) -> bool | None:
+        """Whether the parent itself deleted an object; None if the evidence cannot tell."""
+        own = link.reconciler
+        return own.deleted(self, link, last) if isinstance(own, Deletes) else None
+
+    def person(self, write: Write) -> tuple[str, str] | None:
+        """The person who made a write through a reconciler's server, and that server's name."""
+        return next(
+            filter(None, (r.person(self, write) for r in self.registry.having(Proxy))), None
+        )
 
     def effective(self, edit: Edit) -> tuple[Edit, list[str]]:
         """The edit that does what this one means to, and a warning if that is another."""
-        found = next(
-            filter(None, (r.effective(self, edit) for r in self.registry.reconcilers)), None
-        )
-        return (found[0], [found[1]]) if found else (edit, [])
+        for reconciler in self.registry.having(Interprets, edit.target.identity.group_kind):
+            if found := reconciler.effective(self, edit):
+                return found[0], [found[1]]
+        return edit, []
+
+    def _syncing(self, parent: Observation) -> Syncs | None:
+        return self.registry.syncing(parent.identity.group_kind)
 
     def _marked(self, child: Observation, path: Path | None = None) -> Iterator[Link]:
         for reconciler in self.registry.reconcilers:

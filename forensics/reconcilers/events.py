@@ -6,9 +6,9 @@ from forensics.evidence.observations import Observation
 from forensics.evidence.timing import STREAM_SKEW
 from forensics.evidence.view import View
 from forensics.kube.identity import EVENT, Identity
-from forensics.kube.times import Time, parse_time
+from forensics.kube.times import Time, maybe_datetime, parse_time
 from forensics.kube.values import dig, string
-from forensics.reconcilers.base import Trace
+from forensics.results.governance import Sign
 
 
 def near(view: View, subject: Identity, moment: Time, *reasons: str) -> Iterator[Observation]:
@@ -31,15 +31,16 @@ def message(event: Observation) -> str:
     return string(event.object, "message") or string(event.object, "note")
 
 
-def trace(event: Observation, subject: Identity) -> Trace:
+def sign(event: Observation, subject: Identity) -> Sign:
     obj = event.object
     times = dig(obj, "count")
     repeats = f" ({times} times)" if isinstance(times, int) and times > 1 else ""
     last = parse_time(obj.get("lastTimestamp")) or parse_time(obj.get("eventTime"))
-    return Trace(last or event.created, f"Event on {subject}: {message(event)}{repeats}")
+    description = f"Event on {subject}: {message(event)}{repeats}"
+    return Sign(time=maybe_datetime(last or event.created), description=description)
 
 
-def traces(view: View, subject: Identity, *reasons: str, naming: str = "") -> Iterator[Trace]:
+def signs(view: View, subject: Identity, *reasons: str, naming: str = "") -> Iterator[Sign]:
     for event in view.referrers(subject, EVENT):
         if reason(event) in reasons and naming in message(event):
-            yield trace(event, subject)
+            yield sign(event, subject)

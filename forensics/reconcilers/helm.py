@@ -9,31 +9,45 @@ from forensics.evidence.view import Presence, View
 from forensics.kube import managed
 from forensics.kube.identity import SECRET, GroupKind
 from forensics.kube.paths import Path, format_path, get
-from forensics.kube.values import same, show, string
+from forensics.kube.values import Object, same, string
 from forensics.reconcilers import declared
 from forensics.reconcilers.base import (
     Activity,
     Claim,
+    Declares,
+    Deletes,
+    Delivers,
+    DeliveryPath,
     Edit,
+    Fixable,
     Link,
     Profile,
-    Reconciler,
-    Relation,
     Remedy,
     Stance,
     Write,
 )
 from forensics.results.causes import Declaration, Mechanism
 from forensics.results.governance import Verdict
+from forensics.results.graph import EdgeKind
 
 #: No such kind exists: it gives a release an identity.
 RELEASE = GroupKind("helm.sh", "Helm release")
+HOOK = "helm.sh/hook"
+DELIVERY = DeliveryPath(
+    "helm",
+    "Helm release",
+    "`deployed` means that Helm's requests succeeded; readiness was awaited only with --wait.",
+    "The next upgrade deletes omitted objects, but for CRDs from crds/, hooks and those with "
+    "helm.sh/resource-policy: keep.",
+    "Only at the next upgrade, which overwrites edits or, server-side, fails with a conflict.",
+)
+_MANAGED_BY = ("metadata", "labels", "app.kubernetes.io/managed-by")
 _MANAGERS = ("helm", "Helm", "helm.exe")
 _RUNNING = ("pending", "uninstalling")
 _MARK = "meta.helm.sh/release-"
 
 
-class Helm(Reconciler):
+class Helm(Declares, Deletes, Delivers, Fixable):
     name = "helm"
     profile = Profile(managers=_MANAGERS, domains=("helm.sh",))
 
@@ -51,7 +65,7 @@ class Helm(Reconciler):
             RELEASE, name, string(child.annotations, f"{_MARK}namespace")
         )
         evidence = f"its {_MARK}name annotation names the release"
-        yield Link(self, Relation.HELM, release, "", None, Presence.FOUND, evidence, bool(writers))
+        yield Link(self, EdgeKind.HELM, release, "", None, Presence.FOUND, evidence, bool(writers))
 
     def claim(self, view: View, link: Link, write: Write) -> Claim | None:
         if write.manager not in _MANAGERS:
@@ -68,7 +82,7 @@ class Helm(Reconciler):
 
     def deleted(self, view: View, link: Link, last: Observation) -> bool | None:
         """Helm rewrites the release's Secret whenever it runs."""
-        if "helm.sh/hook" in last.annotations:
+        if HOOK in last.annotations:
             return True
         prefix = f"sh.helm.release.v1.{link.parent.name}.v"
         secrets = view.at(last.moment - STREAM_SKEW).find(
@@ -125,10 +139,31 @@ class Helm(Reconciler):
     def lasting(self, view: View, link: Link, edit: Edit) -> Remedy | None:
         return Remedy(
             f"Change the values or chart of Helm release {link.parent.name} so that "
-            f"{format_path(edit.path)} of {edit.target.identity} is {show(edit.value)}, then "
+            f"{format_path(edit.path)} of {edit.target.identity} is {edit.shown_value}, then "
             f"upgrade. `helm get values {_release(link)}` shows today's values",
             blast_radius=(edit.target.identity,),
         )
+
+    def delivery_path(self, view: View, link: Link) -> DeliveryPath:
+        return DELIVERY
+
+    def stamps(self, view: View, link: Link, live: Observation) -> dict[Path, str]:
+        return own_label(live)
+
+    def is_hook(self, manifest: Object) -> bool:
+        return is_hook(manifest)
+
+    def is_record(self, obj: Object) -> bool:
+        return string(obj, "metadata", "labels", "owner") == "helm"
+
+
+def is_hook(manifest: Object) -> bool:
+    return string(manifest, "metadata", "annotations", HOOK) not in ("", "crd-install")
+
+
+def own_label(live: Observation) -> dict[Path, str]:
+    is_set = get(live.object, _MANAGED_BY) == "Helm"
+    return {_MANAGED_BY: "Helm's own label replaces it"} if is_set else {}
 
 
 def _release(link: Link) -> str:

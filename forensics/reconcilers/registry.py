@@ -1,22 +1,26 @@
 """A set of reconcilers, and what can be asked of it without any evidence."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from forensics.evidence.observations import AuditWrite, Observation
 from forensics.kube.identity import EVENT, GroupKind, Identity
-from forensics.kube.kinds import KindInfo
+from forensics.kube.kinds import KindInfo, Kinds
 from forensics.kube.paths import Path, within_any
 from forensics.kube.schema import BOOKKEEPING
+from forensics.kube.values import Object
 from forensics.reconcilers import managers
 from forensics.reconcilers.argocd.application import Application
 from forensics.reconcilers.argocd.applicationset import ApplicationSet
-from forensics.reconcilers.base import Reconciler, Watch
+from forensics.reconcilers.argocd.kinds import APPLICATION
+from forensics.reconcilers.base import Delivers, Interprets, Reconciler, Syncs, Watch
 from forensics.reconcilers.flux.helmrelease import HelmRelease
 from forensics.reconcilers.flux.kustomization import Kustomization
 from forensics.reconcilers.helm import Helm
 from forensics.reconcilers.kubernetes.autoscaler import Autoscaler
 from forensics.reconcilers.kubernetes.owner import Owner
+
+R = TypeVar("R", bound=Reconciler)
 
 #: Kinds that are bookkeeping from end to end.
 CHATTER = (EVENT, GroupKind("events.k8s.io", "Event"), GroupKind("coordination.k8s.io", "Lease"))
@@ -25,20 +29,52 @@ CHATTER = (EVENT, GroupKind("events.k8s.io", "Event"), GroupKind("coordination.k
 class Registry:
     """Reconcilers in order of precedence: a chain follows the first that governs an object."""
 
+    #: What `--app NAME`, and a name without a kind, mean.
+    app_kind = APPLICATION
+
     def __init__(self, reconcilers: Iterable[Reconciler]) -> None:
         self.reconcilers = tuple(reconcilers)
         self._profiles = [reconciler.profile for reconciler in self.reconcilers]
+        self._parents = {p.parent.kind: p.parent for p in self._profiles if p.parent}
+        self._by_manager = {m: r for r in reversed(self.reconcilers) for m in r.profile.managers}
+        self._marks = {path for profile in self._profiles for path in profile.marks}
+        self._by_protocol: dict[tuple[type, GroupKind | None], list[Any]] = {}
         self._bookkeeping: dict[GroupKind, frozenset[Path]] = {}
 
-    def known_kinds(self) -> list[KindInfo]:
-        return [info for profile in self._profiles for info in profile.kinds]
+    def having(self, protocol: type[R], parent: GroupKind | None = None) -> Sequence[R]:
+        """Those that follow a protocol and, if a kind is given, whose objects are of that kind."""
+        if (protocol, parent) not in self._by_protocol:
+            self._by_protocol[protocol, parent] = [
+                r
+                for r in self.reconcilers
+                if isinstance(r, protocol)
+                and parent in (None, r.profile.parent and r.profile.parent.kind)
+            ]
+        return self._by_protocol[protocol, parent]
+
+    def writing_as(self, manager: str) -> Reconciler | None:
+        return self._by_manager.get(manager)
+
+    def syncing(self, kind: GroupKind) -> Syncs | None:
+        return next(iter(self.having(Syncs, kind)), None)
+
+    def sync_kinds(self) -> list[GroupKind]:
+        """The kinds that report sync and health."""
+        return [kind for kind in self._parents if self.syncing(kind)]
+
+    def leads_to_syncs(self, kind: GroupKind) -> bool:
+        """Whether a kind reports sync and health, or generates one that does."""
+        parent = self._parents.get(kind)
+        return parent is not None and self.syncing(parent.generates or kind) is not None
 
     def watches(self) -> list[Watch]:
-        return [watch for profile in self._profiles for watch in profile.watches]
+        every = (watch for p in self._profiles for watch in (p.parent, *p.watches) if watch)
+        return list(dict.fromkeys(every))
 
-    def consulted(self, parent: Observation) -> Iterator[Identity]:
-        for reconciler in self.reconcilers:
-            yield from reconciler.consults(parent)
+    def known_kinds(self) -> list[KindInfo]:
+        """The watched kinds that are not Kubernetes' own."""
+        own = Kinds()
+        return [KindInfo.guess(w.kind, *w.short_names) for w in self.watches() if w.kind not in own]
 
     def domains(self) -> list[str]:
         return [domain for profile in self._profiles for domain in profile.domains]
@@ -47,8 +83,18 @@ class Registry:
         """The prefixes of the keys that findings rest on, if this is a reconciler's settings."""
         return next((p.settings[name] for p in self._profiles if name in p.settings), None)
 
+    def consulted(self, parent: Observation) -> Iterator[Identity]:
+        for reconciler in self.having(Interprets, parent.identity.group_kind):
+            yield from reconciler.consults(parent)
+
     def meanings(self, kind: GroupKind, path: Path, value: Any) -> list[str]:
-        return [meaning for r in self.reconcilers if (meaning := r.meaning(kind, path, value))]
+        return [text for r in self.having(Interprets, kind) if (text := r.meaning(path, value))]
+
+    def is_hook(self, manifest: Object) -> bool:
+        return any(reconciler.is_hook(manifest) for reconciler in self.having(Delivers))
+
+    def is_record(self, obj: Object) -> bool:
+        return any(reconciler.is_record(obj) for reconciler in self.having(Delivers))
 
     def is_bookkeeping(self, kind: GroupKind, path: Path) -> bool:
         if kind not in self._bookkeeping:
@@ -57,16 +103,13 @@ class Registry:
         return kind in CHATTER or within_any(path, self._bookkeeping[kind])
 
     def is_mark(self, path: Path) -> bool:
-        return any(path in profile.marks for profile in self._profiles)
+        return path in self._marks
 
     def generation_counts_status(self, kind: GroupKind) -> bool:
-        return any(kind in profile.generation_counts_status for profile in self._profiles)
+        return kind in self._parents and self._parents[kind].generation_counts_status
 
     def bookkeepers(self, kind: GroupKind) -> set[str]:
-        return {name for profile in self._profiles for name in profile.bookkeepers.get(kind, ())}
-
-    def writing_as(self, manager: str) -> Reconciler | None:
-        return next((r for r in self.reconcilers if manager in r.profile.managers), None)
+        return set(self._parents[kind].bookkeepers if kind in self._parents else ())
 
     def is_impostor(self, manager: str, write: AuditWrite) -> bool:
         """Whether the log shows a client borrowing a controller's field manager."""

@@ -55,7 +55,7 @@ def write_governance(page: Page, found: Governance) -> None:
         _loop(page, loop)
     if not found.loops:
         page.text(
-            "No loop governs it: it has no controlling owner, no Argo CD, Flux or Helm marks, and "
+            "No loop governs it: it has no controlling owner, no reconciler's mark, and "
             "no autoscaler was found for it."
         )
         page.blank()

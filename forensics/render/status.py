@@ -123,7 +123,7 @@ def write_metrics(stream: TextIO, report: StatusReport) -> None:
     entries = report.entries
     family(
         "cell",
-        "Applications, Kustomizations and HelmReleases in each cell.",
+        "Entries in each cell.",
         (({"sync": cell.sync, "health": cell.health}, cell.count) for cell in report.matrix),
     )
     family(

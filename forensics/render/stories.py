@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from forensics.kube.identity import Identity
 from forensics.render.contrast import contrast
 from forensics.render.terminal import clock, count, value_text
-from forensics.render.words import cause_text, seconds_text, writer_text
+from forensics.render.words import cause_text, seconds_text, series, writer_text
 from forensics.results.causes import Mechanism
 from forensics.results.document import ObjectRef
 from forensics.results.findings import (
@@ -122,8 +122,7 @@ def found_text(findings: Explanation) -> str:
     sizes = len(findings.reverts), len(findings.overwrites), len(findings.fights)
     nouns = "revert", "overwrite", "fight"
     totals = [count(size, noun) for size, noun in zip(sizes, nouns, strict=True) if size]
-    listed = " and ".join(filter(None, (", ".join(totals[:-1]), *totals[-1:])))
-    return listed or "no revert, overwrite or fight"
+    return series(totals) or "no revert, overwrite or fight"
 
 
 def _edit_text(revert: Revert) -> str:

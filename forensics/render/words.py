@@ -1,5 +1,8 @@
 """The words in which every output names writers and causes."""
 
+import re
+from collections.abc import Sequence
+
 from forensics.kube.times import SECOND, format_duration
 from forensics.kube.users import SERVICE_ACCOUNT, is_person
 from forensics.results.causes import Mechanism
@@ -12,16 +15,15 @@ _CAUSES = {
     Mechanism.MANUAL_SYNC: "a manual sync of {}",
     Mechanism.AUTOSCALER: "{}",
     Mechanism.OWNER: "its owner, {}",
+    Mechanism.OPERATOR: "{} ({})",
     Mechanism.FLUX: "{}",
 }
 
 
 def writer_text(writer: Writer) -> str:
     """Such as `alice (kubectl-patch)`. A controller's own service account is left out."""
-    manager = writer.manager or ""
-    if manager and writer.manager_inferred:
-        manager += ", inferred"
-    user = writer.user or ""
+    manager, user = writer.manager or "", writer.user or ""
+    inferred = bool(manager and writer.manager_inferred)
     if not is_person(user) and manager and not _is_telling(user, manager):
         user = ""
     user = user.removeprefix(SERVICE_ACCOUNT)
@@ -30,14 +32,14 @@ def writer_text(writer: Writer) -> str:
     if writer.proxy:
         return f"{user} (through {writer.proxy.rpartition(':')[2]})"
     if user and manager:
-        return f"{user} ({manager})"
-    return user or manager.replace(", inferred", " (inferred)") or "an unknown writer"
+        return f"{user} ({manager}{', inferred' * inferred})"
+    return user or manager + " (inferred)" * inferred or "an unknown writer"
 
 
 def cause_text(finding: Revert) -> str:
     """What made the write, as it reads after "by"."""
     if finding.chain and finding.mechanism in _CAUSES:
-        return _CAUSES[finding.mechanism].format(finding.chain[0])
+        return _CAUSES[finding.mechanism].format(finding.chain[0], finding.reconciler)
     if finding.mechanism is Mechanism.HELM:
         user = finding.revert.user
         return "a Helm upgrade or rollback" + (f" that {user} ran" if user else "")
@@ -46,6 +48,19 @@ def cause_text(finding: Revert) -> str:
     if finding.mechanism is Mechanism.UNKNOWN:
         return f"a write as {finding.revert.manager or 'an unknown manager'}"
     return writer_text(finding.revert)
+
+
+def plural(kind: str) -> str:
+    if kind.endswith(("ss", "x", "ch", "sh")):
+        return f"{kind}es"
+    if re.search("[^aeiou]y$", kind):
+        return f"{kind[:-1]}ies"
+    return kind if kind.endswith("s") else f"{kind}s"
+
+
+def series(words: Sequence[str], conjunction: str = "and") -> str:
+    """Such as "a, b and c"."""
+    return f" {conjunction} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 def seconds_text(seconds: float) -> str:

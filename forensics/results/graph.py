@@ -20,13 +20,16 @@ class NodeType(StrEnum):
 class EdgeKind(StrEnum):
     CONTROLLER = "controller"
     OWNER = "owner"
+    #: An ownerReference whose name now belongs to another UID, or to nothing.
     STALE_OWNER = "stale-owner"
     DANGLING_OWNER = "dangling-owner"
     TRACKING = "tracking"
-    CLAIM = "claim"
+    #: An Application lists the object, but the object's mark names another or none.
+    CONTENDER = "claim"
     HELM = "helm"
     FLUX = "flux"
     AUTOSCALER = "autoscaler"
+    OPERATOR = "operator"
     LISTED = "listed"
     SOURCE = "source"
     MANAGER = "manager"
@@ -68,6 +71,8 @@ class Edge(Document):
     target: str
     kind: EdgeKind
     evidence: str
+    label: str | None = None
+    """For an `operator` edge, what its reconciler calls it."""
     verified: bool = True
     """False where the tie rests on a name or a mark that could not be checked."""
     conflict: bool = False

@@ -66,7 +66,7 @@ class Delivery(Document):
     """How some of the objects reach the cluster."""
 
     path: str
-    """`files`, `kubectl`, `helm`, `argocd` or `flux`."""
+    """`files`, `kubectl`, `helm`, `argocd`, `flux`, or the name of another reconciler."""
     by: ObjectRef | None
     config_hub: bool
     """The objects also carry ConfigHub's marks."""

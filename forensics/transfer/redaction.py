@@ -11,6 +11,7 @@ from itertools import chain
 
 from forensics.evidence.observations import Evidence, Observation
 from forensics.kube.users import is_person
+from forensics.reconcilers.registry import Registry
 from forensics.transfer.private import Role, rewritten
 from forensics.transfer.stand_ins import Phrases, StandIns
 
@@ -42,9 +43,10 @@ _VOCABULARY = re.compile(
 _SHORTEST_QUOTED = 4
 
 
-def redacted(evidence: Callable[[], Iterable[Evidence]]) -> Iterator[Evidence]:
+def redacted(evidence: Callable[[], Iterable[Evidence]], registry: Registry) -> Iterator[Evidence]:
     """`evidence` is called twice, and must give the same both times."""
     survey = _Survey()
+    survey.groups.update(registry.domains())
     for piece in evidence():
         rewritten(piece, survey.note)
         if isinstance(piece, Observation):
@@ -58,7 +60,7 @@ class _Survey:
         self.found: dict[Role, set[str]] = {
             role: set() for role in (Role.USER, Role.VALUE, Role.LOCATION, Role.NAME)
         }
-        self.groups = {"kubernetes.io", "k8s.io", "argoproj.io", "fluxcd.io", "helm.sh"}
+        self.groups = {"kubernetes.io", "k8s.io"}
 
     def note(self, role: Role, text: str) -> str:
         if role is Role.LOCATION:

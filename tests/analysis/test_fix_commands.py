@@ -59,7 +59,8 @@ def test_a_command_keeps_hostile_text_as_one_argument(story):
 
 
 def test_why_shows_a_pause_that_is_still_in_force(story):
-    _, child = generated(story, ignoreApplicationDifferences=[POINTER | {"name": "shop-prod"}])
+    parent, child = generated(story)
+    story.set(parent, {"spec.ignoreApplicationDifferences": [POINTER | {"name": "shop-prod"}]})
     story.set(child, {ENABLED: False})
     with story.view() as view:
         pauses = governance(view, resolve(view, child), None).pauses
@@ -76,7 +77,8 @@ def test_before_argo_cd_3_1_the_fix_removes_the_block(story):
 
 
 def test_pauses_are_lifted_in_an_order_that_shifts_nothing(story):
-    _, child = generated(story, ignoreApplicationDifferences=[POINTER, POINTER | {"name": "b"}])
+    parent, child = generated(story)
+    story.set(parent, {"spec.ignoreApplicationDifferences": [POINTER, POINTER | {"name": "b"}]})
     with story.view() as view:
         pauses = governance(view, resolve(view, child), None).pauses
     assert [patch_of(pause.undo[0])[-1]["path"][-1] for pause in pauses] == ["1", "0"]

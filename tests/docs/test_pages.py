@@ -4,15 +4,15 @@ import inspect
 import json
 import re
 import shlex
+import tomllib
 
 import jsonschema
 import pytest
 
 import forensics as package
-from forensics.reconcilers.registry import BUILT_IN, Registry
 from tests.docs.generate import commands, pages
-from tests.support.cli import RECORDINGS, ROOT, forensics, forensics_json
-from tests.support.stories import Story, manifest, settings
+from tests.support.cli import RECORDINGS, ROOT, forensics, forensics_json, installed
+from tests.support.stories import manifest, settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # What differs each time that the recordings are made.
@@ -84,19 +84,56 @@ def test_the_python_examples_run_and_the_page_names_every_function(tmp_path, mon
     assert [name for name in functions if f"`{name}" not in page.read_text()] == []
 
 
-def test_the_example_reconciler_is_all_that_a_new_controller_needs():
-    module = {}
-    exec(blocks(ROOT / "docs/architecture.md", "python")[0], module)
-    registry = Registry((*BUILT_IN.reconcilers, module["Bundles"]()))
-    story, obj = Story(), settings(mode="normal")
-    story.create(manifest("example.com/v1", "Bundle", "base"))
+@pytest.fixture
+def with_example(tmp_path):
+    """The environment of a user who has installed the example reconciler as the page says."""
+    page, site = ROOT / "docs/reconcilers.md", tmp_path / "site"
+    ((group, points),) = tomllib.loads(blocks(page, "toml")[0])["project"]["entry-points"].items()
+    return installed(site, "bundles", blocks(page, "python")[0], points["bundles"], group)
+
+
+def test_the_example_reconciler_comes_out_under_its_own_name(story, with_example, tmp_path):
+    story.create(manifest("example.com/v1", "Bundle", "base", status={"ready": True}))
+    obj = settings(mode="normal")
     obj["metadata"]["labels"] = {"example.com/bundle": "base"}
     name = story.create(obj, "bundler")
     story.set(name, {"data.mode": "debug"})
     story.set(name, {"data.mode": "normal"}, "bundler")
-    assert [str(ref) for ref in story.explain(registry=registry).reverts[0].chain] == [
-        "Bundle/base"
+    recording = story.save()
+
+    def printed(*words):
+        return " ".join(forensics(*words, env=with_example).stdout.split())
+
+    def answer(*words):
+        return forensics_json(*words, env=with_example)
+
+    (revert,) = answer("explain", recording)["reverts"]
+    assert (revert["mechanism"], revert["reconciler"]) == ("operator", "bundles")
+    assert [ref["name"] for ref in revert["chain"]] == ["base"]
+    assert "by Bundle/base (bundles)" in printed("explain", recording)
+
+    graph = "graph", "--from", recording
+    assert ("operator", "bundles") in {(e["kind"], e["label"]) for e in answer(*graph)["edges"]}
+    assert "bundles ConfigMap/settings" in printed(*graph)
+    assert '"`bundles`"' in printed(*graph, "-o", "mermaid")
+    assert ">bundles</data>" in printed(*graph, "-o", "graphml")
+    dot = printed(*graph, "-o", "dot")
+    assert re.search(r">bundles</font></td><td[^>]*><font[^>]*>governed by the reconciler", dot)
+    assert "Argo" not in dot
+    assert "*bundles*: governed by" in printed("report", recording)
+    printed("replay", recording, "--out", tmp_path / "replay.html")
+    assert '"operator","bundles"' in (tmp_path / "replay.html").read_text()
+
+    status = answer("status", "--from", recording)
+    assert [(e["object"]["kind"], e["cell"]) for e in status["entries"]] == [
+        ("Bundle", "synced-healthy")
     ]
+    assert status["searched"].startswith("Bundles, Applications, ")
+
+    receipt = answer("verify", "-f", story.file(obj), "--from", recording)["receipts"][0]
+    (path,) = receipt["predicate"]["delivery"]
+    assert (path["path"], path["description"]) == ("bundles", "Bundle base")
+    assert answer("why", name, "data.mode", "--from", recording)["verdict"] == "reverted"
 
 
 @pytest.mark.parametrize(

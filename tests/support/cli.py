@@ -28,3 +28,13 @@ def forensics(*args, status=0, env=None, stdin=None, cwd=None):
 
 def forensics_json(*args, **options):
     return json.loads(forensics(*args, "-o", "json", **options).stdout)
+
+
+def installed(site, module, source, point, group="forensics.reconcilers"):
+    """The environment in which a package of one module, with one entry point, is installed."""
+    info = site / f"{module}-1.0.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(f"[{group}]\n{module} = {point}\n")
+    (site / f"{module}.py").write_text(source)
+    return {"PYTHONPATH": os.pathsep.join(map(str, (site, ROOT)))}

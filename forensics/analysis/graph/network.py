@@ -9,7 +9,7 @@ import networkx as nx
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Presence
 from forensics.kube.identity import Identity
-from forensics.reconcilers.base import Link, Relation
+from forensics.reconcilers.base import Link
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
 from forensics.results.graph import Edge, EdgeKind, Graph, Node, NodeType
@@ -18,8 +18,8 @@ Digraph: TypeAlias = "nx.MultiDiGraph[str]"
 #: An edge, with the node that it comes from.
 Tie: TypeAlias = tuple[Node, Edge]
 
-_CLAIMS = (Relation.TRACKING, Relation.CLAIM)
-_ORPHANED = (Relation.STALE_OWNER, Relation.DANGLING_OWNER)
+_CLAIMS = (EdgeKind.TRACKING, EdgeKind.CONTENDER)
+_ORPHANED = (EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER)
 _TYPE_ORDER = {kind: number for number, kind in enumerate(NodeType)}
 _EDGE_ORDER = {kind: number for number, kind in enumerate(EdgeKind)}
 
@@ -68,7 +68,8 @@ def link_ties(child: str, links: list[Link]) -> list[Tie]:
         edge = Edge(
             source=parent.id,
             target=child,
-            kind=EdgeKind(link.relation.value),
+            kind=link.relation,
+            label=link.label or None,
             evidence=link.evidence,
             verified=link.verified,
             conflict=contested and link.relation in _CLAIMS,
@@ -79,8 +80,8 @@ def link_ties(child: str, links: list[Link]) -> list[Tie]:
 
 def source_ties(view: Estate, reader: Observation) -> Iterator[Tie]:
     for source in view.sources(reader):
-        node = named_node(NodeType.SOURCE, "Source", source.url)
-        reads = f"{reader.identity} reads {source.path or 'the top'} of {source.url}"
+        node = named_node(NodeType.SOURCE, "Source", source.place)
+        reads = f"{reader.identity} reads {source.path or 'the top'} of {source.place}"
         target = f" at {source.target}" if source.target else ""
         resolved = f", last resolved to {source.revision}" if source.revision else ""
         edge = Edge(
@@ -88,8 +89,8 @@ def source_ties(view: Estate, reader: Observation) -> Iterator[Tie]:
             target=seen_node(reader).id,
             kind=EdgeKind.SOURCE,
             evidence=reads + target + resolved,
-            path=source.path or None,
-            revision=source.revision or source.target or None,
+            path=source.path,
+            revision=source.revision or source.target,
         )
         yield node, edge
 
@@ -124,7 +125,7 @@ class Network:
 
     def connect(self, edge: Edge) -> Edge:
         """The edge that the graph holds in this one's place."""
-        key = edge.kind, edge.path, edge.mechanism
+        key = edge.kind, edge.label, edge.path, edge.mechanism
         if not self.digraph.has_edge(edge.source, edge.target, key):
             self.digraph.add_edge(edge.source, edge.target, key, edge=edge)
         self[edge.target].conflict |= edge.conflict

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from shlex import quote
 from typing import Any
 
+from forensics.analysis.plans.plan import topmost_new
 from forensics.kube.identity import Identity
-from forensics.kube.paths import Key, Path, format_pointer, get, put
+from forensics.kube.paths import Key, format_pointer, get, put
 from forensics.kube.values import ABSENT, Object, same
 from forensics.reconcilers.base import Edit
 from forensics.reconcilers.estate import Estate
@@ -32,17 +32,7 @@ def commands(view: Estate, edits: Sequence[Edit]) -> list[str]:
     return found
 
 
-def inverse(edits: Sequence[Edit]) -> list[Edit]:
-    """The edits that take these back, in the order to make them."""
-    found = []
-    for edit in reversed(edits):
-        path = _topmost_new(edit) if _is_spec(edit.path) else edit.path
-        result = replace(edit.target, body=edit.result)
-        found.append(Edit(result, path, get(edit.target.object, path)))
-    return found
-
-
-def kubectl(view: Estate, identity: Identity, verb: str) -> str:
+def _kubectl(view: Estate, identity: Identity, verb: str) -> str:
     """The start of a command on one object, in the context that it was seen through."""
     cluster = next((c for c in view.clusters() if c.name == identity.cluster), None)
     words = ["kubectl"]
@@ -56,7 +46,7 @@ def kubectl(view: Estate, identity: Identity, verb: str) -> str:
 
 def _patch(view: Estate, identity: Identity, kind: str, body: Any) -> str:
     text = json.dumps(body, separators=(",", ":"))
-    return f"{kubectl(view, identity, 'patch')} --type {kind} -p {quote(text)}"
+    return f"{_kubectl(view, identity, 'patch')} --type {kind} -p {quote(text)}"
 
 
 def _shell_word(word: str) -> str:
@@ -69,10 +59,6 @@ def _shell_word(word: str) -> str:
     return f"$'{''.join(plain)}'"
 
 
-def _is_spec(path: Path) -> bool:
-    return path[:1] != ("metadata",)
-
-
 def _merges(edit: Edit) -> bool:
     """A merge patch replaces lists, merges maps and reads null as a removal."""
     old = get(edit.target.object, edit.path)
@@ -83,17 +69,9 @@ def _merges(edit: Edit) -> bool:
     return not isinstance(edit.value, list) and not isinstance(old, list)
 
 
-def _topmost_new(edit: Edit) -> Path:
-    """The edit's path, cut short at the first step that the object lacks."""
-    for depth in range(1, len(edit.path)):
-        if get(edit.target.object, edit.path[:depth]) in (ABSENT, None):
-            return edit.path[:depth]
-    return edit.path
-
-
 def _operations(edit: Edit) -> list[Object]:
     """A JSON patch. Its tests make it fail, rather than misfire, if the object has moved on."""
-    obj, path = edit.target.object, _topmost_new(edit)
+    obj, path = edit.target.object, topmost_new(edit)
     old, new, pointer = get(obj, path), get(edit.result, path), format_pointer(obj, path)
     guards = [
         _operation("test", f"{format_pointer(obj, path[: depth + 1])}/{name}", value)

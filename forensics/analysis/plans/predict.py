@@ -1,11 +1,14 @@
 """Will this edit be reverted, be lost at the next sync, or hold?"""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from forensics.evidence.view import Presence
+from forensics.kube import managed
 from forensics.kube.diff import diff
 from forensics.kube.lists import whole_field
 from forensics.kube.paths import get
-from forensics.reconcilers.base import Edit, Link, Stance
+from forensics.reconcilers.base import Edit, Lists, Stance
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.kubernetes import builtin
 from forensics.results.governance import Verdict
@@ -14,43 +17,52 @@ _GRAVITY = list(Verdict)
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
-    """One loop's stance. `link` is None for a writer that no object stands for."""
-
-    link: Link | None
-    stance: Stance
-
-
-@dataclass(frozen=True, slots=True)
 class Forecast:
-    #: The gravest first.
-    answers: list[Answer]
+    #: One for each loop, the gravest first.
+    stances: list[Stance]
+    #: Why there may be another loop.
+    unread: str = ""
+
+    @property
+    def gravest(self) -> Verdict:
+        """Among the loops that could be seen."""
+        return self.stances[0].verdict if self.stances else Verdict.HOLDS
 
     @property
     def verdict(self) -> Verdict:
-        return self.answers[0].stance.verdict if self.answers else Verdict.HOLDS
+        return Verdict.UNKNOWN if self.unread and self.gravest is Verdict.HOLDS else self.gravest
 
     @property
     def reason(self) -> str:
-        if not self.answers:
-            return "no reconciler governs this field"
-        same = (a.stance.reason for a in self.answers if a.stance.verdict is self.verdict)
-        return "; ".join(dict.fromkeys(same))
+        if self.verdict is not self.gravest:
+            return self.unread
+        reasons = (stance.reason for stance in self.stances if stance.verdict is self.verdict)
+        return "; ".join(dict.fromkeys(reasons)) or "no reconciler governs this field"
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for stance in self.stances for warning in stance.warnings]
+
+    def out_of_bounds(self) -> "Forecast":
+        """The same for a value beyond the bounds that any loop sets."""
+        stances = (s.out_of_bounds or s for s in self.stances)
+        return replace(self, stances=sorted(stances, key=_rank))
 
 
 def forecast(view: Estate, edit: Edit, *, standing: bool = False) -> Forecast:
     """`standing` asks about an edit that was already made, not about the reconciler's own value."""
-    answers: dict[object, Answer] = {}
-    for part in [edit] if standing else _parts(edit):
-        for answer in _answers(view, part):
-            key = answer.link.parent if answer.link else None
-            if key not in answers or _rank(answer) < _rank(answers[key]):
-                answers[key] = answer
-    return Forecast(sorted(answers.values(), key=_rank))
+    parts = [edit] if standing else _parts(edit)
+    gravest: dict[object, Stance] = {}
+    for stance in (stance for part in parts for stance in _stances(view, part)):
+        key = stance.link and stance.link.parent
+        if key not in gravest or _rank(stance) < _rank(gravest[key]):
+            gravest[key] = stance
+    unread = next((why for part in parts for why in _unread(view, part)), "")
+    return Forecast(sorted(gravest.values(), key=_rank), unread)
 
 
-def _rank(answer: Answer) -> int:
-    return _GRAVITY.index(answer.stance.verdict)
+def _rank(stance: Stance) -> int:
+    return _GRAVITY.index(stance.verdict)
 
 
 def _parts(edit: Edit) -> list[Edit]:
@@ -63,17 +75,27 @@ def _parts(edit: Edit) -> list[Edit]:
     return parts or [replace(edit, path=path, value=get(edit.result, path))]
 
 
-def _answers(view: Estate, edit: Edit) -> list[Answer]:
+def _stances(view: Estate, edit: Edit) -> list[Stance]:
     if edit.path[0] == "status":
         reason = "status belongs to the object's controller, which rewrites it as it sees fit"
-        return [Answer(None, Stance(Verdict.UNKNOWN, reason))]
+        return [Stance(Verdict.UNKNOWN, reason)]
     links = view.governors(edit.target, edit.path)
-    answers = [Answer(link, link.reconciler.stance(view, link, edit)) for link in links]
-    idle = (r for r in view.registry.reconcilers if all(link.reconciler is not r for link in links))
-    answers += [Answer(None, stance) for r in idle if (stance := r.stray(view, edit))]
-    spoken_for = {name for r in view.registry.reconcilers for name in r.profile.managers}
-    if other := builtin.stance(view, edit, spoken_for):
-        is_owned = any(a.link and a.stance.verdict is not Verdict.HOLDS for a in answers)
-        if other.verdict not in (Verdict.UNKNOWN, Verdict.HOLDS) or not is_owned:
-            answers.append(Answer(None, other))
-    return answers
+    stances = [replace(link.reconciler.stance(view, link, edit), link=link) for link in links]
+    opposed = any(stance.verdict is not Verdict.HOLDS for stance in stances)
+    for entry in managed.holders_in(edit.target.object, edit.path):
+        holder = view.registry.writing_as(entry.manager)
+        if isinstance(holder, Lists) and all(link.reconciler is not holder for link in links):
+            stances += filter(None, [holder.stray(view, edit)])
+    other = builtin.stance(view, edit, view.registry.writing_as)
+    if other and not (opposed and other.verdict in (Verdict.UNKNOWN, Verdict.HOLDS)):
+        stances.append(other)
+    return stances
+
+
+def _unread(view: Estate, edit: Edit) -> Iterator[str]:
+    """A loop over one field leaves no mark on its target, so it may hide in a forbidden list."""
+    for profile in (reconciler.profile for reconciler in view.registry.reconcilers):
+        if profile.parent and profile.scope == edit.path:
+            kind = profile.parent.kind
+            if view.referrers(edit.target.identity, kind).presence is Presence.FORBIDDEN:
+                yield f"a {kind.kind} may govern this field, and listing them is forbidden"

@@ -17,8 +17,10 @@ from forensics.kube.paths import format_path, put
 from forensics.kube.schema import LAST_APPLIED
 from forensics.kube.times import maybe_datetime
 from forensics.kube.values import Object, strings
-from forensics.reconcilers.argocd.sync_plan import MANAGERS, SyncPlan, last_sync
-from forensics.reconcilers.delivery import is_hook
+from forensics.reconcilers.argocd.hooks import is_hook
+from forensics.reconcilers.argocd.kinds import SYNC_MANAGERS
+from forensics.reconcilers.argocd.reader import ArgoApp
+from forensics.reconcilers.argocd.sync_plan import SyncPlan, last_sync
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import FieldValue, ObjectRef
 from forensics.results.review import (
@@ -52,7 +54,7 @@ def review_sync(
     user_check: str | None,
     notes: Sequence[str],
 ) -> Review:
-    plan, observed = SyncPlan(view, application), observed_at(view)
+    plan, observed = SyncPlan(ArgoApp(view, application)), observed_at(view)
     plan.require_fixed(revision)
     manifests = place(objects, view, plan.cluster, plan.namespace)
     draft = _Draft(view, plan)
@@ -62,7 +64,7 @@ def review_sync(
         draft.consider(manifest)
     doomed = draft.candidates(manifests)
     chosen = removals.approved(view, approvals, list(doomed))
-    kinds = sorted({identity.group_kind for identity in (*plan.listed(), *dict(manifests))})
+    kinds = sorted({identity.group_kind for identity in (*plan.listed, *dict(manifests))})
     removed = [draft.removal(i, live, kinds, i in chosen) for i, live in doomed.items()]
     draft.warnings += hazards.of_hooks(view, manifests)
     draft.warnings += hazards.of_namespaces(view, draft.added)
@@ -76,7 +78,7 @@ def review_sync(
         approver=approver,
         observed_at=maybe_datetime(observed),
         destination=plan.destination,
-        sync_options=plan.options,
+        sync_options=list(plan.app.options().general),
         additions=draft.additions,
         modifications=draft.modifications,
         removals=removed,
@@ -92,7 +94,7 @@ def review_sync(
             user_check=user_check,
         ),
         cannot_promise=CANNOT_PROMISE,
-        baseline=baseline(view, application, plan.cluster),
+        baseline=baseline(plan),
         scope=scope_of_moment(view),
     )
     record.scope.notes += notes
@@ -104,13 +106,13 @@ def review_sync(
     return record
 
 
-def baseline(view: Estate, application: Observation, cluster: str) -> Baseline:
-    sync = last_sync(view, application)
+def baseline(plan: SyncPlan) -> Baseline:
+    sync, clusters = last_sync(plan.app), plan.app.view.clusters()
     return Baseline(
-        spec_digest=digest(application.object.get("spec")),
+        spec_digest=digest(plan.app.object.get("spec")),
         operation_digest=digest(sync and sync.fingerprint),
-        synced_revision=sync.revision if sync else None,
-        cluster_uid=next((c.uid for c in view.clusters() if c.name == cluster), "") or None,
+        synced_revision=",".join(sync.revisions) if sync else None,
+        cluster_uid=next((c.uid for c in clusters if c.name == plan.cluster), "") or None,
     )
 
 
@@ -137,7 +139,7 @@ def _item(identity: Identity, live: Observation | None, note: str | None = None)
 class _Draft:
     def __init__(self, view: Estate, plan: SyncPlan) -> None:
         self.view, self.plan = view, plan
-        self.listed = set(plan.listed())
+        self.listed = set(plan.listed)
         self.added: list[Manifest] = []
         self.additions: list[ReviewItem] = []
         self.modifications: list[Modification] = []
@@ -147,7 +149,7 @@ class _Draft:
 
     def create_namespace(self, resources: Sequence[Manifest]) -> None:
         identity = Identity(self.plan.cluster, *NAMESPACE, "", self.plan.namespace)
-        if self.plan.creates_namespace and identity not in dict(resources):
+        if self.plan.app.options().on("CreateNamespace=true") and identity not in dict(resources):
             live, blind = look(self.view, identity)
             if not live and not blind:
                 self.added.append(Manifest(identity, {}))
@@ -168,8 +170,8 @@ class _Draft:
             self.additions.append(ReviewItem(**_item(identity, None, note), seen=not blind))
 
     def _compare(self, manifest: Manifest, live: Observation) -> None:
-        method = self.plan.method(manifest.object, live.object)
-        how = Apply(MANAGERS, method.server_side, method.replace)
+        options = self.plan.app.options(manifest.object, live.object)
+        how = Apply(SYNC_MANAGERS, options.server_side, options.replace)
         found, doubts = changes(self.plan.marked(manifest.object, live), live, how)
         found = self.plan.applied(live, found)
         item = _item(live.identity, live, "; ".join(doubts) or None)
@@ -177,7 +179,7 @@ class _Draft:
         if found:
             fields = [_field_change(live, change) for change in found]
             self.modifications.append(Modification(**item, changes=fields))
-        elif method.replace and method.force:
+        elif options.replace and options.force:
             item["note"] = "deleted and created again, although no field changes"
             self.modifications.append(Modification(**item, changes=[]))
         else:
@@ -206,7 +208,8 @@ class _Draft:
         kinds: Sequence[GroupKind],
         approved: bool,
     ) -> Removal:
-        prune, propagation = self.plan.prune(live), self.plan.propagation
+        prune = self.plan.app.options(live=live.object if live else None).prune
+        propagation = self.plan.app.options().propagation
         dependents = []
         if live and prune != "disabled":
             found = removals.collected(self.view, live, kinds, orphan=propagation == "orphan")

@@ -16,10 +16,9 @@ from forensics.kube.paths import format_path, get
 from forensics.kube.values import ABSENT
 from forensics.reconcilers import declared, managers
 from forensics.reconcilers.argocd import hooks
-from forensics.reconcilers.argocd.kinds import APPLICATION
-from forensics.reconcilers.argocd.sync_plan import MANAGERS, SyncPlan
+from forensics.reconcilers.argocd.kinds import APPLICATION, SYNC_MANAGERS
+from forensics.reconcilers.argocd.sync_plan import SyncPlan
 from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.registry import BUILT_IN as registry
 from forensics.results.document import ObjectRef
 from forensics.results.review import Removal, RemovalDecision, ReviewWarning, WarningKind
 
@@ -33,17 +32,17 @@ _HOLDING_DATA = {
 def of_object(
     view: Estate, plan: SyncPlan, manifest: Manifest, live: Observation, changes: Sequence[Change]
 ) -> Iterator[ReviewWarning]:
-    subject, method = ObjectRef.of(live), plan.method(manifest.object, live.object)
+    subject, options = ObjectRef.of(live), plan.app.options(manifest.object, live.object)
 
     def warning(kind: WarningKind, summary: str, change: Change | None = None) -> ReviewWarning:
         field = format_path(change.path) if change else None
         return ReviewWarning(kind=kind, object=subject, field=field, summary=summary)
 
-    if method.replace:
+    if options.replace:
         summary = "Replace=true sends the whole object, so whatever only the live one has is lost."
         yield warning(WarningKind.REPLACE, summary)
-    if method.force:
-        when = "on every sync" if method.replace else "if the change is refused"
+    if options.force:
+        when = "on every sync" if options.replace else "if the change is refused"
         yield warning(WarningKind.FORCE, f"Force=true deletes it and creates it again {when}.")
     rivals = {
         link.parent.name
@@ -51,7 +50,7 @@ def of_object(
         if link.parent.group_kind == APPLICATION and link.parent != plan.app.identity and link.uid
     }
     for rival in sorted(rivals or filter(None, [plan.rival(live)])):
-        refuses = "FailOnSharedResource=true" in plan.options and plan.rival(live)
+        refuses = options.on("FailOnSharedResource=true") and plan.rival(live)
         result = (
             "so the sync will be refused" if refuses else "and each sync takes it from the other"
         )
@@ -59,16 +58,15 @@ def of_object(
     for change in changes:
         if is_immutable(live.object, change):
             result = (
-                "it will be deleted and created again" if method.force else "the sync will fail"
+                "it will be deleted and created again" if options.force else "the sync will fail"
             )
             yield warning(
                 WarningKind.IMMUTABLE_FIELD, f"It cannot be changed, so {result}.", change
             )
-        if registry.is_mark(change.path) or registry.is_bookkeeping(
-            live.identity.group_kind, change.path
-        ):
+        path, registry = change.path, view.registry
+        if registry.is_mark(path) or registry.is_bookkeeping(live.identity.group_kind, path):
             continue
-        for kind, summary, names in _contested(live, change, server_side=method.server_side):
+        for kind, summary, names in _contested(live, change, server_side=options.server_side):
             found = warning(kind, summary, change)
             found.writers = [writer_of(view, live, change.path, name) for name in names or [""]]
             yield found
@@ -78,7 +76,7 @@ def _contested(
     live: Observation, change: Change, *, server_side: bool
 ) -> Iterator[tuple[WarningKind, str, list[str]]]:
     held = managed.holders_in(live.object, change.path)
-    others = [e for e in held if e.manager not in (*MANAGERS, *managers.PLACEHOLDERS)]
+    others = [e for e in held if e.manager not in (*SYNC_MANAGERS, *managers.PLACEHOLDERS)]
     automatic = [e for e in others if managers.nature(e.manager, None) is managers.Nature.AUTOMATIC]
     if rivals := [e for e in others if e in automatic or e.operation == "Apply" or server_side]:
         names = list(dict.fromkeys(entry.manager for entry in rivals))
@@ -88,7 +86,7 @@ def _contested(
     people = list(dict.fromkeys(entry.manager for entry in others if entry not in automatic))
     departed = not server_side and _departed(live, change)
     # What Argo CD still holds is its own doing, even if admission rewrote it.
-    by_argo = any(entry.manager in MANAGERS for entry in held)
+    by_argo = any(entry.manager in SYNC_MANAGERS for entry in held)
     if (people and (departed or not by_argo)) or (departed and not held):
         what = "puts back a field removed" if change.old is ABSENT else "wipes a value set"
         yield WarningKind.HOTFIX, f"The sync {what} outside the Application's source.", people
@@ -136,14 +134,14 @@ def of_removals(removed: Sequence[Removal], kept: Sequence[Manifest]) -> Iterato
 
 
 def of_application(plan: SyncPlan, removed: Sequence[Removal]) -> Iterator[ReviewWarning]:
-    subject = ObjectRef.of(plan.app)
-    if plan.running:
+    subject = ObjectRef.of(plan.app.observation)
+    if plan.app.object.get("operation"):
         summary = "A sync is under way, so what this review saw is about to change."
         yield ReviewWarning(kind=WarningKind.IN_PROGRESS, object=subject, summary=summary)
     unapproved = any(
         r.prune == "enabled" and r.decision != RemovalDecision.APPROVED for r in removed
     )
-    if plan.prunes_itself and unapproved:
+    if plan.app.prunes_itself and unapproved:
         summary = (
             "It syncs and prunes by itself: once the revision reaches its source, the removals "
             "happen whether approved or not."

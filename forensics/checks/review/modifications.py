@@ -48,7 +48,7 @@ def changes(manifest: Object, seen: Observation, how: Apply) -> tuple[list[Chang
             and not any(within(path, c.path) for c in result)
         ):
             result.append(Change(path, old, ABSENT if new is None else new))
-    masked = [f"{format_path(p)} was {why}" for p, why in found.left_out if why == MASKED]
+    masked = [f"{format_path(p)} was {MASKED}" for p in found.masked]
     return result, list(dict.fromkeys([*(why for _, why in found.unknown), *masked]))
 
 

@@ -16,6 +16,7 @@ from forensics.kube.paths import get, parse_path
 from forensics.kube.times import maybe_datetime
 from forensics.kube.tokens import incomparable
 from forensics.kube.values import ABSENT, dig, same, strings
+from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.argocd.sync_plan import LastSync, SyncPlan, SyncResult, last_sync
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
@@ -55,15 +56,15 @@ def read_record(saved: Any, file: str) -> Review:
 
 
 def check_record(view: Estate, record: Review, application: Observation) -> ReviewCheck:
-    plan = SyncPlan(view, application)
-    now = baseline(view, application, plan.cluster)
+    plan = SyncPlan(ArgoApp(view, application))
+    now = baseline(plan)
     if None not in (uids := {now.cluster_uid, record.baseline.cluster_uid}) and len(uids) > 1:
         raise UsageError(
             f"The record is about another cluster than {plan.cluster}. Give the --context in "
             f"which it was made ({record.destination.cluster})."
         )
     synced = now.operation_digest != record.baseline.operation_digest
-    check = _Check(view, plan, record, last_sync(view, application) if synced else None)
+    check = _Check(view, plan, record, last_sync(plan.app) if synced else None)
     subject = ObjectRef.of(application)
     if application.uid != (record.application.uid or ""):
         check.depart(subject, "was deleted and created again")
@@ -83,7 +84,7 @@ def check_record(view: Estate, record: Review, application: Observation) -> Revi
         moved=True if moved or sync else (None if blind else False),
         sync=SyncRun(
             phase=sync.phase,
-            revision=sync.revision or None,
+            revision=",".join(sync.revisions) or None,
             started_at=maybe_datetime(sync.started),
             message=sync.message,
             reviewed_revision=check.as_reviewed,
@@ -139,7 +140,7 @@ class _Check:
         known = {self._identity(item) for part in (*parts, record.undetermined) for item in part}
         results = self.sync.results if self.sync else {}
         pruned = {Identity(self.plan.cluster, *key) for key, r in results.items() if r.pruned}
-        for identity in sorted({*self.plan.listed(), *pruned} - known):
+        for identity in sorted({*self.plan.listed, *pruned} - known):
             gone = identity in pruned
             summary = "was pruned" if gone else "now belongs to the Application"
             self.depart(ObjectRef.of(identity), f"{summary}, and is not in the record")

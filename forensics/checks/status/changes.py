@@ -7,7 +7,6 @@ from forensics.analysis.writes.attribution import Attribution
 from forensics.kube.identity import Identity
 from forensics.kube.paths import format_path
 from forensics.kube.times import Time, from_datetime, maybe_datetime
-from forensics.reconcilers import standing
 from forensics.reconcilers.estate import Estate
 from forensics.results.causes import Mechanism
 from forensics.results.document import ObjectRef
@@ -33,7 +32,7 @@ def _subjects(archive: Estate, entry: StatusEntry) -> set[Identity]:
     for time in filter(None, (transition.time for transition in entry.transitions)):
         then = archive.at(from_datetime(time), nearest=True)
         if version := then.get(entry.object.identity).observation:
-            found.update(standing.members(then, version)[0])
+            found.update(then.inventory(version).members)
     return found
 
 

@@ -1,4 +1,4 @@
-"""Each Application, Kustomization and HelmRelease in its cell."""
+"""Each object that reports sync and health, in its cell."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from forensics.checks.sight import look
 from forensics.checks.status.false_greens import inspect
 from forensics.evidence.observations import Observation
-from forensics.reconcilers import standing
+from forensics.reconcilers.base import Reading
 from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.reading import Reading
 from forensics.results.document import ObjectRef
 from forensics.results.status import Health, StatusCell, StatusEntry, StatusReport, Sync, cell_name
 
@@ -38,18 +37,18 @@ _URGENCY = (
 
 
 def entry_of(view: Estate, subject: Observation) -> StatusEntry:
-    reading = standing.read(view, subject)
+    reading = view.reading(subject)
     if blind := look(view, subject.identity).blind:
         earlier = f"last seen {reading.sync} and {reading.health}"
-        reading = Reading(Sync.UNKNOWN, Health.UNKNOWN, "", [blind, earlier])
+        reading = Reading(Sync.UNKNOWN, Health.UNKNOWN, (), [blind, earlier])
     entry = StatusEntry(
         object=ObjectRef.of(subject),
         sync=reading.sync,
         health=reading.health,
         cell=cell_name(reading.sync, reading.health),
-        revision=reading.revision or None,
+        revision=",".join(reading.revisions) or None,
         look_first="another moment: this one is in a gap" if blind else _look_first(reading),
-        details=reading.details,
+        details=list(reading.details),
     )
     if not blind:
         found = inspect(view, subject, reading)

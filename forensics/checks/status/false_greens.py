@@ -24,10 +24,9 @@ from forensics.kube.identity import CONFIG_MAP, POD, SECRET, Identity
 from forensics.kube.paths import format_path, get, overlap
 from forensics.kube.tokens import contains_token
 from forensics.kube.values import ABSENT, show
-from forensics.reconcilers import declared, standing
+from forensics.reconcilers import declared
+from forensics.reconcilers.base import DriftRules, Reading
 from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.reading import Reading
-from forensics.reconcilers.registry import BUILT_IN as registry
 from forensics.results.document import ObjectRef
 from forensics.results.receipts import ReceiptVerdict as V
 from forensics.results.status import FalseGreen, FalseGreenKind, Health, Sync
@@ -50,31 +49,37 @@ def inspect(view: Estate, entry: Observation, reading: Reading) -> Inspection:
 class _Inspector:
     def __init__(self, view: Estate, entry: Observation, reading: Reading) -> None:
         self.view, self.entry, self.found = view, entry, Inspection()
+        syncs = view.registry.syncing(entry.identity.group_kind)
+        assert syncs
+        self.syncs = syncs
         self.synced, self.healthy = reading.sync is Sync.SYNCED, reading.health is Health.HEALTHY
         self.green = " and ".join(["Synced"] * self.synced + ["Healthy"] * self.healthy)
 
     def run(self) -> None:
         view, entry = self.view, self.entry
-        for doubt in standing.doubts(view, entry, observed_at(view)):
+        for doubt in self.syncs.doubts(view, entry, observed_at(view)):
             self._report(doubt.kind, entry, doubt.summary, doubt.evidence, bool(self.green))
-        members, unlisted = standing.members(view, entry)
-        self.found.not_checked += filter(None, [unlisted])
+        members, unlisted = view.inventory(entry)
+        self.found.not_checked += [f"its objects: {unlisted}"] if unlisted else []
         running = []
         for identity in members:
-            ruled = self.synced and standing.has_ignore_rules(view, entry, identity)
+            rules = self.syncs.drift_rules(view, entry, identity) if self.synced else None
             judged = may_have_readiness(identity.group_kind) or identity.kind == "CronJob"
-            if not (ruled or judged) or not (live := self._look(identity)):
+            if not (rules or judged) or not (live := self._look(identity)):
                 continue
-            if ruled:
-                self._ignored_drift(live)
-            if judged and standing.counts_for_health(live):
+            if rules:
+                self._ignored_drift(live, rules)
+            if judged and self.syncs.counts_for_health(live):
                 running.append(live)
-        self._descendants([o for o in running if o.identity.group_kind in standing.PARENT_KINDS])
+        self._descendants([o for o in running if self._is_parent(o.identity)])
         for live in running:
-            is_parent = live.identity.group_kind in standing.PARENT_KINDS
-            if not is_parent and has_readiness(Manifest(live.identity, live.object)):
+            manifest = Manifest(live.identity, live.object)
+            if not self._is_parent(live.identity) and has_readiness(manifest):
                 self._workload(live)
         self._prerequisites(running)
+
+    def _is_parent(self, identity: Identity) -> bool:
+        return self.view.registry.leads_to_syncs(identity.group_kind)
 
     def _look(self, identity: Identity) -> Observation | None:
         live, blind = look(self.view, identity)
@@ -144,34 +149,32 @@ class _Inspector:
         while queue:
             parent, chain = queue.pop(0)
             chain = [*chain, parent.identity]
-            if parent.identity.group_kind in standing.KINDS:
-                health = standing.read(self.view, parent).health
-                if health in (Health.DEGRADED, Health.MISSING):
-                    summary = self._over(f"{parent.identity} below it is {health}", self.healthy)
-                    evidence = [" -> ".join(map(str, chain))]
-                    kind = FalseGreenKind.DEGRADED_CHILD
-                    self._report(kind, parent, summary, evidence, self.healthy)
-            for identity in standing.members(self.view, parent)[0]:
-                if identity.group_kind in standing.PARENT_KINDS and identity not in seen:
+            health = self.view.reading(parent).health
+            if health in (Health.DEGRADED, Health.MISSING):
+                summary = self._over(f"{parent.identity} below it is {health}", self.healthy)
+                evidence = [" -> ".join(map(str, chain))]
+                self._report(FalseGreenKind.DEGRADED_CHILD, parent, summary, evidence, self.healthy)
+            for identity in self.view.inventory(parent).members:
+                if self._is_parent(identity) and identity not in seen:
                     seen.add(identity)
                     below, blind = look(self.view, identity)
                     queue += [(below, chain)] if below else []
                     self.found.not_checked += [f"{identity}: {blind}"] if blind else []
 
-    def _ignored_drift(self, live: Observation) -> None:
+    def _ignored_drift(self, live: Observation, rules: DriftRules) -> None:
         evidence = [
             line
-            for change, line in self._departures(live)
-            if not registry.is_bookkeeping(live.identity.group_kind, change.path)
-            and standing.ignores(self.view, self.entry, live, change)
+            for change, line in self._departures(live, rules)
+            if not self.view.registry.is_bookkeeping(live.identity.group_kind, change.path)
+            and rules.hide_difference(live, change)
         ]
         if evidence:
             summary = f"Synced, but an ignore rule hides changes to {live.identity}"
             self._report(FalseGreenKind.IGNORED_DRIFT, live, summary, evidence, True)
 
-    def _departures(self, live: Observation) -> Iterator[tuple[Change, str]]:
+    def _departures(self, live: Observation, rules: DriftRules) -> Iterator[tuple[Change, str]]:
         """Fields that differ from what was last applied or, failing that, that others hold."""
-        entries, names = managed.entries(live.object), standing.own_managers(self.entry)
+        entries, names = managed.entries(live.object), self.syncs.profile.managers
         own = [entry for entry in entries if entry.manager in names]
         # Beside a server-side apply, last-applied is a leftover.
         applied = None if any(e.operation == "Apply" for e in own) else declared.last_applied(live)
@@ -180,8 +183,7 @@ class _Inspector:
             holder = " and ".join(holding(live.object, change.path))
             text = f"{format_path(change.path)} is {_text(change.old)}, not {_text(change.new)}"
             yield change, f"{text} as last applied" + (holder and f"; held by {holder}")
-        # A sync that respects ignore rules sends the live value, and so comes to share the field.
-        sharers = [] if standing.sends_live_values(self.entry) else own
+        sharers = [] if rules.sends_live_values else own
         for entry in entries:
             if entry in own or entry.subresource == "status":
                 continue

@@ -8,9 +8,8 @@ from typing import NamedTuple
 from forensics.evidence.observations import EventType, Observation
 from forensics.kube.identity import Identity
 from forensics.kube.times import SECOND, Time, maybe_datetime
-from forensics.reconcilers import standing
+from forensics.reconcilers.base import Reading
 from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.reading import Reading
 from forensics.results.status import PrecedingChange, StatusEntry, Transition, cell_name
 
 _DELETED = "deleted"
@@ -73,7 +72,7 @@ def attach(entry: StatusEntry, changes: Sequence[PrecedingChange]) -> None:
 def _steps(view: Estate, identity: Identity, end: Time | None) -> Iterator[_Step]:
     """A reading for each version of the entry, and of the source that it is compared with."""
     versions = [v for v in view.history(identity) if end is None or v.moment <= end]
-    sources = {source for version in versions if (source := standing.also_read(version))}
+    sources = {source for version in versions if (source := view.compared_with(version))}
     others = [v for s in sources for v in view.history(s) if end is None or v.moment <= end]
     current = None
     for version in sorted((*versions, *others), key=lambda v: v.moment):
@@ -81,7 +80,7 @@ def _steps(view: Estate, identity: Identity, end: Time | None) -> Iterator[_Step
             current = version
         if current and current.type is not EventType.LEFT:
             then = view.at(version.moment, nearest=True)
-            reading = None if current.gone else standing.read(then, current)
+            reading = None if current.gone else then.reading(current)
             yield _Step(version.moment, version.time is not None, current, reading)
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from forensics.checks.compare import compare, managers
 from forensics.checks.manifests import Manifest
 from forensics.checks.sight import blindness, deleting, ref
+from forensics.checks.verify import delivery
 from forensics.checks.verify.requirements import generated_secrets, needs
-from forensics.checks.verify.result import Lane, matchable
+from forensics.checks.verify.result import PredicateResult, matchable
 from forensics.evidence.observations import Observation
 from forensics.kube.diff import Change
 from forensics.kube.identity import CONFIG_MAP, NAMESPACE, SECRET, GroupKind, Identity
 from forensics.kube.paths import format_path
 from forensics.kube.values import Object, dig, mappings, string
-from forensics.reconcilers import delivery
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import FieldValue, ObjectRef
 from forensics.results.receipts import CheckResult, Difference, Omission
@@ -28,24 +28,26 @@ COMMON_KINDS = (
 _IN_EVERY_NAMESPACE = {("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default")}
 
 
-def object_set_matches(view: Estate, manifests: Sequence[Manifest], *, no_extras: bool) -> Lane:
-    lane = Lane(
+def object_set_matches(
+    view: Estate, manifests: Sequence[Manifest], *, no_extras: bool
+) -> PredicateResult:
+    outcome = PredicateResult(
         noun="object",
         does_not_cover="fields that the manifests do not author, or whether anything runs",
     )
-    for manifest, (live, blind) in matchable(view, manifests, lane):
+    for manifest, (live, blind) in matchable(view, manifests, outcome):
         if live:
-            lane.results.append(_compared(view, manifest, live, lane))
+            outcome.results.append(_compared(view, manifest, live, outcome))
         else:
-            lane.results.append(
+            outcome.results.append(
                 CheckResult(
                     object=ref(manifest.identity, None),
                     verdict=V.INCONCLUSIVE if blind else V.BLOCK,
                     summary=blind or "does not exist",
                 )
             )
-    _find_extras(view, manifests, lane, no_extras)
-    return lane
+    _find_extras(view, manifests, outcome, no_extras)
+    return outcome
 
 
 def difference(live: Object, change: Change) -> Difference:
@@ -57,13 +59,15 @@ def difference(live: Object, change: Change) -> Difference:
     )
 
 
-def _compared(view: Estate, manifest: Manifest, live: Observation, lane: Lane) -> CheckResult:
+def _compared(
+    view: Estate, manifest: Manifest, live: Observation, outcome: PredicateResult
+) -> CheckResult:
     subject, found = ObjectRef.of(live), compare(manifest.object, live.object)
     stamps = delivery.stamps(view, live) if found.differences else {}
     differences = [change for change in found.differences if change.path not in stamps]
     stamped = [(c.path, stamps[c.path]) for c in found.differences if c.path in stamps]
     for path, reason in (*found.left_out, *found.unknown, *stamped):
-        lane.left_out.append(Omission(object=subject, field=format_path(path), reason=reason))
+        outcome.left_out.append(Omission(object=subject, field=format_path(path), reason=reason))
     total = len(found.compared) - len(stamped)
     if differences:
         verdict, summary = V.BLOCK, f"differs in {len(differences)} of {total} authored fields"
@@ -84,7 +88,9 @@ def _compared(view: Estate, manifest: Manifest, live: Observation, lane: Lane) -
     )
 
 
-def _find_extras(view: Estate, manifests: Sequence[Manifest], lane: Lane, block: bool) -> None:
+def _find_extras(
+    view: Estate, manifests: Sequence[Manifest], outcome: PredicateResult, block: bool
+) -> None:
     cluster = manifests[0].identity.cluster
     namespaced = [m.identity for m in manifests if m.identity.namespace]
     own_kinds = {identity.group_kind for identity in namespaced}
@@ -98,25 +104,27 @@ def _find_extras(view: Estate, manifests: Sequence[Manifest], lane: Lane, block:
             listing = view.find(kind, cluster=cluster, namespace=namespace)
             if blind := blindness(listing.presence, kind.kind):
                 unseen[kind] = blind
-            lane.extras += [
+            outcome.extras += [
                 ObjectRef.of(found)
                 for found in listing
                 if found.identity not in expected
                 and not f"{namespace}/{found.identity}".startswith(prefixes)
-                and not _is_by_product(found)
+                and not _is_by_product(view, found)
             ]
         if not unseen:
             continue
         place = ObjectRef.of(Identity(cluster, *NAMESPACE, "", namespace))
         names = ", ".join(sorted(kind.kind for kind in unseen))
         reason = f"extra objects of these kinds could not be ruled out: {names}"
-        lane.left_out.append(Omission(object=place, reason=reason))
+        outcome.left_out.append(Omission(object=place, reason=reason))
         if block:
-            lane.results.append(CheckResult(object=place, verdict=V.INCONCLUSIVE, summary=reason))
+            outcome.results.append(
+                CheckResult(object=place, verdict=V.INCONCLUSIVE, summary=reason)
+            )
     if block:
-        lane.results += [
+        outcome.results += [
             CheckResult(object=extra, verdict=V.BLOCK, summary="is not in the manifests")
-            for extra in lane.extras
+            for extra in outcome.extras
         ]
 
 
@@ -130,10 +138,10 @@ def _generated_names(manifest: Manifest) -> Iterator[str]:
         yield f"{identity.namespace}/PersistentVolumeClaim/{claim}-{identity.name}-"
 
 
-def _is_by_product(found: Observation) -> bool:
+def _is_by_product(view: Estate, found: Observation) -> bool:
     return (
         (found.identity.kind, found.identity.name) in _IN_EVERY_NAMESPACE
         or bool(dig(found.object, "metadata", "ownerReferences"))
         or string(found.object, "type") == "kubernetes.io/service-account-token"
-        or delivery.is_release_record(found.object)
+        or view.registry.is_record(found.object)
     )

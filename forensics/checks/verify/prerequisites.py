@@ -15,7 +15,7 @@ from forensics.checks.verify.requirements import (
     generated_secrets,
     needs,
 )
-from forensics.checks.verify.result import Lane
+from forensics.checks.verify.result import PredicateResult
 from forensics.checks.verify.webhooks import check_webhooks
 from forensics.evidence.observations import Access, Observation
 from forensics.evidence.view import Presence
@@ -33,8 +33,8 @@ _USES_SHOWN = 5
 
 def prerequisites_met(
     view: Estate, manifests: Sequence[Manifest], declared: Sequence[Need]
-) -> Lane:
-    lane = Lane(
+) -> PredicateResult:
+    outcome = PredicateResult(
         noun="prerequisite",
         does_not_cover="whether a Secret's or a ConfigMap's values are right, images, quotas, or "
         "anything outside the cluster",
@@ -45,12 +45,12 @@ def prerequisites_met(
         Need(by.sibling(NAMESPACE, name, ""), by=by, use="its namespace")
         for name, by in sorted(homes.items())
     ]
-    lane.results += check_needs(view, wanted, manifests)
-    lane.results += _served(view, manifests)
-    check_webhooks(view, manifests, lane)
+    outcome.results += check_needs(view, wanted, manifests)
+    outcome.results += _served(view, manifests)
+    check_webhooks(view, manifests, outcome)
     reason = "optional references, and those of a custom resource outside its Pod template"
-    lane.left_out.append(Omission(reason=reason))
-    return lane
+    outcome.left_out.append(Omission(reason=reason))
+    return outcome
 
 
 def check_needs(

@@ -5,11 +5,11 @@ from typing import Any
 
 from forensics.checks.manifests import Manifest, checksum
 from forensics.checks.sight import look
-from forensics.checks.verify.result import Lane
+from forensics.checks.verify.delivery import delivery_of
+from forensics.checks.verify.result import PredicateResult
 from forensics.errors import InputError
 from forensics.kube.times import Time, maybe_datetime, parse_time
 from forensics.kube.values import Object, dig, mapping, string
-from forensics.reconcilers.delivery import delivery_of
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef, Scope
 from forensics.results.receipts import (
@@ -41,7 +41,7 @@ def deliveries(view: Estate, manifests: Sequence[Manifest]) -> list[Delivery]:
 
 def write_receipt(
     name: PredicateName,
-    lane: Lane,
+    outcome: PredicateResult,
     *,
     subjects: dict[str, str],
     live: bool,
@@ -59,17 +59,17 @@ def write_receipt(
         ],
         predicate=Predicate(
             predicate_name=name,
-            verdict=lane.verdict,
-            summary=lane.summary,
+            verdict=outcome.verdict,
+            summary=outcome.summary,
             observed_at=maybe_datetime(observed),
             expires_at=maybe_datetime(None if observed is None else min(observed + ttl, _LATEST)),
             source="live" if live else "recording",
             cluster=cluster,
             input_digest=next(iter(subjects.values())),
-            results=lane.results,
-            extras=lane.extras,
-            left_out=lane.left_out,
-            does_not_cover=lane.does_not_cover,
+            results=outcome.results,
+            extras=outcome.extras,
+            left_out=outcome.left_out,
+            does_not_cover=outcome.does_not_cover,
             delivery=delivery,
             scope=scope,
         ),

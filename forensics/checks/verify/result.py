@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 
 from forensics.checks.manifests import Manifest
 from forensics.checks.sight import Sight, look
-from forensics.reconcilers.delivery import is_hook
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
 from forensics.results.receipts import CheckResult, Omission, ReceiptVerdict
 
 
 @dataclass(slots=True)
-class Lane:
+class PredicateResult:
     noun: str
     does_not_cover: str
     results: list[CheckResult] = field(default_factory=list)
@@ -36,10 +35,11 @@ class Lane:
 def matchable(
     view: Estate,
     manifests: Sequence[Manifest],
-    lane: Lane,
+    outcome: PredicateResult,
     only: Callable[[Manifest], bool] = lambda manifest: True,
 ) -> Iterator[tuple[Manifest, Sight]]:
     """Each manifest that should have a live object. The others are noted as left out."""
+    is_hook = view.registry.is_hook
     for manifest in manifests:
         if not only(manifest):
             reason = "it has no readiness to judge"
@@ -50,4 +50,4 @@ def matchable(
             continue
         else:
             reason = "it is a hook, which need not exist between runs"
-        lane.left_out.append(Omission(object=ObjectRef.of(manifest.identity), reason=reason))
+        outcome.left_out.append(Omission(object=ObjectRef.of(manifest.identity), reason=reason))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from forensics.checks.manifests import CRD, Manifest
 from forensics.checks.sight import blindness, look, ref
-from forensics.checks.verify.result import Lane
+from forensics.checks.verify.result import PredicateResult
 from forensics.kube.identity import NAMESPACE, GroupKind, Identity
 from forensics.kube.values import Object, dig, mapping, mappings, string, strings
 from forensics.reconcilers.estate import Estate
@@ -28,19 +28,21 @@ class _Caller(NamedTuple):
     installed: bool
 
 
-def check_webhooks(view: Estate, manifests: Sequence[Manifest], lane: Lane) -> None:
+def check_webhooks(view: Estate, manifests: Sequence[Manifest], outcome: PredicateResult) -> None:
     cluster, supplied = manifests[0].identity.cluster, dict(manifests)
     services: dict[Identity, list[_Caller]] = {}
-    for caller in (*_in_manifests(view, manifests), *_in_cluster(view, manifests, lane)):
+    for caller in (*_in_manifests(view, manifests), *_in_cluster(view, manifests, outcome)):
         if service := mapping(caller.client, "service"):
             where = string(service, "namespace"), string(service, "name")
             services.setdefault(Identity(cluster, *_SERVICE, *where), []).append(caller)
         else:
-            lane.left_out.append(Omission(reason=f"{caller.description} calls a URL, not probed"))
+            outcome.left_out.append(
+                Omission(reason=f"{caller.description} calls a URL, not probed")
+            )
     for identity, callers in services.items():
         verdict, summary = _endpoints(view, identity)
         rejecting = any(c.strict and (c.installed or identity not in supplied) for c in callers)
-        lane.results.append(
+        outcome.results.append(
             CheckResult(
                 object=ref(identity, look(view, identity).observation),
                 verdict=V.WATCH if verdict is V.BLOCK and not rejecting else verdict,
@@ -80,7 +82,9 @@ def _in_manifests(view: Estate, manifests: Sequence[Manifest]) -> Iterator[_Call
                 yield _Caller(name, mapping(hook, "clientConfig"), _strict(hook), installed)
 
 
-def _in_cluster(view: Estate, manifests: Sequence[Manifest], lane: Lane) -> Iterator[_Caller]:
+def _in_cluster(
+    view: Estate, manifests: Sequence[Manifest], outcome: PredicateResult
+) -> Iterator[_Caller]:
     supplied = dict(manifests)
     unseen = False
     for kind in _CONFIGURATIONS:
@@ -96,7 +100,7 @@ def _in_cluster(view: Estate, manifests: Sequence[Manifest], lane: Lane) -> Iter
                     yield _Caller(name, mapping(hook, "clientConfig"), sure, True)
     if unseen:
         reason = "webhooks that are not in the manifests: their configurations could not be read"
-        lane.left_out.append(Omission(reason=reason))
+        outcome.left_out.append(Omission(reason=reason))
 
 
 def _strict(hook: Object) -> bool:

@@ -8,12 +8,11 @@ from forensics.checks.manifests import CRD, Manifest
 from forensics.checks.sight import deleting, look, observed_at, ref
 from forensics.checks.verify.pods import Wait, current_pods, waits
 from forensics.checks.verify.requirements import generated_secrets
-from forensics.checks.verify.result import Lane, matchable
+from forensics.checks.verify.result import PredicateResult, matchable
 from forensics.evidence.observations import Observation
 from forensics.kube.conditions import behind, condition
 from forensics.kube.identity import POD, GroupKind
 from forensics.kube.values import Object, dig, mapping, mappings, string
-from forensics.reconcilers import standing
 from forensics.reconcilers.estate import Estate
 from forensics.results.receipts import CheckResult, Omission
 from forensics.results.receipts import ReceiptVerdict as V
@@ -29,22 +28,22 @@ class State(NamedTuple):
     waits: tuple[Wait, ...] = ()
 
 
-def workloads_converged(view: Estate, manifests: Sequence[Manifest]) -> Lane:
-    lane = Lane(
+def workloads_converged(view: Estate, manifests: Sequence[Manifest]) -> PredicateResult:
+    outcome = PredicateResult(
         noun="workload",
         does_not_cover="whether the running spec is the one in the manifests, or whether the "
         "service answers its users",
     )
-    for manifest, (live, blind) in matchable(view, manifests, lane, only=has_readiness):
+    for manifest, (live, blind) in matchable(view, manifests, outcome, only=has_readiness):
         subject = ref(manifest.identity, live)
         if live is None:
             state = State(V.INCONCLUSIVE if blind else V.BLOCK, blind or "does not exist", ())
         elif _never_has_status(view, live):
-            lane.left_out.append(Omission(object=subject, reason="its kind has no status"))
+            outcome.left_out.append(Omission(object=subject, reason="its kind has no status"))
             continue
         else:
             state = assess(view, live)
-        lane.results.append(
+        outcome.results.append(
             CheckResult(
                 object=subject,
                 verdict=state.verdict,
@@ -54,7 +53,7 @@ def workloads_converged(view: Estate, manifests: Sequence[Manifest]) -> Lane:
                 fields_compared=list(state.fields),
             )
         )
-    return lane
+    return outcome
 
 
 def may_have_readiness(kind: GroupKind) -> bool:
@@ -203,11 +202,11 @@ def _by_condition(type: str) -> Callable[[Object], State]:
 
 
 def _custom(view: Estate, live: Observation) -> State:
-    if live.identity.group_kind in standing.KINDS:
-        reading = standing.read(view, live)
+    if syncs := view.registry.syncing(live.identity.group_kind):
+        reading = syncs.read(view, live)
         summary = f"reports {reading.sync} and {reading.health}"
-        if doubts := standing.doubts(view, live, observed_at(view)):
-            return State(V.INCONCLUSIVE, f"{summary}, but {doubts[0].summary}", ("status",))
+        if doubt := next(syncs.doubts(view, live, observed_at(view)), None):
+            return State(V.INCONCLUSIVE, f"{summary}, but {doubt.summary}", ("status",))
         return State(_BY_HEALTH.get(reading.health, V.WATCH), summary, ("status",))
     state = _by_condition("Ready")(live.object)
     for secret in generated_secrets(Manifest(live.identity, live.object)):

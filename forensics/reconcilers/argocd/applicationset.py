@@ -1,49 +1,55 @@
 """ApplicationSets, which overwrite their children's spec, labels and annotations."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from forensics.evidence.observations import Observation
-from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.timing import REACTION, STREAM_SKEW
 from forensics.evidence.view import View
-from forensics.kube import managed
 from forensics.kube.identity import Identity
-from forensics.kube.kinds import KindInfo
-from forensics.kube.paths import Path, format_path, get
-from forensics.kube.values import ABSENT, Object, dig, mappings, same, string, strings
+from forensics.kube.lists import whole_field
+from forensics.kube.paths import Path, format_path, get, overlap, within
+from forensics.kube.values import dig, mappings, same, string
 from forensics.reconcilers import events
-from forensics.reconcilers.argocd import ignore, kinds, pausing, server, template
+from forensics.reconcilers.argocd import ignore, overwriting, pausing, policy, server, template
 from forensics.reconcilers.argocd.kinds import APPLICATION, APPLICATION_SET, APPLICATION_SET_MANAGER
+from forensics.reconcilers.argocd.reader import AUTOMATED
 from forensics.reconcilers.base import (
+    ActivePause,
     Activity,
-    Brake,
     Claim,
+    Declares,
+    Deletes,
     Edit,
+    Fixable,
+    Interprets,
     Link,
+    Lists,
+    ParentKind,
     Profile,
-    Reconciler,
     Remedy,
     Stance,
-    Trace,
-    Watch,
     Write,
 )
 from forensics.reconcilers.kubernetes.owner import owner_links
 from forensics.results.causes import Declaration, Mechanism
-from forensics.results.governance import Verdict
+from forensics.results.governance import Sign, Verdict
 
 _REFRESH = ("metadata", "annotations", "argocd.argoproj.io/application-set-refresh")
-_OVERWRITTEN = ("labels", "annotations", "finalizers", "ownerReferences")
 
 
-class ApplicationSet(Reconciler):
+class ApplicationSet(Declares, Deletes, Fixable, Interprets, Lists):
     name = "applicationset"
     profile = Profile(
-        kinds=(KindInfo.guess(APPLICATION_SET, "appset", "appsets"),),
-        watches=(Watch(APPLICATION_SET),),
-        bookkeeping={APPLICATION_SET: (_REFRESH,)},
+        ParentKind(
+            APPLICATION_SET,
+            ("appset", "appsets"),
+            bookkeepers=(APPLICATION_SET_MANAGER,),
+            generates=APPLICATION,
+        ),
         managers=(APPLICATION_SET_MANAGER,),
-        bookkeepers={APPLICATION_SET: (APPLICATION_SET_MANAGER,)},
         accounts=("applicationset", "argocd", "argo-cd"),
+        bookkeeping={APPLICATION_SET: (_REFRESH,)},
     )
 
     def links(self, view: View, child: Observation) -> Iterator[Link]:
@@ -51,14 +57,16 @@ class ApplicationSet(Reconciler):
             yield from owner_links(self, view, child, only=APPLICATION_SET)
 
     def members(self, view: View, parent: Observation) -> Iterator[Identity]:
-        if parent.identity.group_kind == APPLICATION_SET:
-            for entry in mappings(parent.object, "status", "resources"):
-                yield parent.identity.sibling(APPLICATION, string(entry, "name"))
+        for entry in mappings(parent.object, "status", "resources"):
+            yield parent.identity.sibling(APPLICATION, string(entry, "name"))
+
+    def meaning(self, path: Path, value: Any) -> str | None:
+        return policy.meaning(path[2:], value) if within(path, ("spec", "template")) else None
 
     def declaration(
         self, view: View, link: Link, child: Observation, path: Path
     ) -> Declaration | None:
-        if link.observation is None or not path or not _overwritten(path):
+        if link.observation is None or not path or not overwriting.overwritten(path):
             return None
         found = template.declared(link.observation, child, path).declaration
         return found.model_copy(update={"description": f"{link.parent}: {found.description}"})
@@ -66,9 +74,9 @@ class ApplicationSet(Reconciler):
     def activity(self, view: View, link: Link, child: Observation) -> Activity:
         if link.observation is None:
             return Activity.unreadable(link)
-        if mode := _never_updates(link.observation):
+        if mode := policy.never_updates(link.observation):
             return Activity(False, f"its policy is {mode}", "only a deletion")
-        if error := _generator_error(link.observation):
+        if error := overwriting.generator_error(link.observation):
             return Activity(False, f"halted by an error: {error}", "nothing, until that clears")
         return Activity(True, "always on", "the whole spec, labels and annotations, at once")
 
@@ -76,22 +84,26 @@ class ApplicationSet(Reconciler):
         parent, name = link.observation, str(link.parent)
         if parent is None:
             return Stance.unreadable(link)
-        if not _overwritten(edit.path):
+        if not overwriting.overwritten(edit.path):
             return Stance(Verdict.HOLDS, f"{name} writes only the spec, labels and annotations")
-        if excuse := _leaves_alone(parent, edit):
-            return Stance(Verdict.HOLDS, f"{name} {excuse}", warnings=tuple(_traps(parent, edit)))
-        if mode := _never_updates(parent):
+        if excuse := overwriting.leaves_alone(parent, edit):
+            return Stance(
+                Verdict.HOLDS, f"{name} {excuse}", warnings=tuple(overwriting.traps(parent, edit))
+            )
+        if mode := policy.never_updates(parent):
             warning = "The policy counts only if the controller's flags allow it to be overridden."
             return Stance(Verdict.HOLDS, f"the policy of {name} is {mode}", warnings=(warning,))
         wanted = template.declared(parent, edit.target, edit.path).declaration.value
         # A child that its parent is reconciling already has what could not be evaluated.
-        if _equivalent(edit, wanted.raw if wanted else get(edit.target.object, edit.path)):
+        if overwriting.equivalent(
+            edit, wanted.raw if wanted else get(edit.target.object, edit.path)
+        ):
             return Stance(Verdict.HOLDS, f"{name} declares that value")
-        if skipped := ignore.unevaluated(_rules(parent, edit.target)):
+        if skipped := overwriting.ignore_rules(parent, edit.target).unevaluated:
             return Stance(Verdict.UNKNOWN, f"the ignore rule {skipped[0]!r} could not be evaluated")
         reason = f"{name} overwrites the spec, labels and annotations of its Applications"
-        warnings = tuple(_idle_rules(parent, edit))
-        if error := _generator_error(parent):
+        warnings = tuple(overwriting.idle_rules(parent, edit))
+        if error := overwriting.generator_error(parent):
             when = f"once this error clears (it retries every 3 minutes): {error}"
             return Stance(Verdict.ON_NEXT_SYNC, reason, when, warnings)
         return Stance(Verdict.REVERTED, reason, "at once, usually within 50 ms", warnings)
@@ -107,25 +119,17 @@ class ApplicationSet(Reconciler):
             undone = Edit(write.before, write.path, write.value)
             # With no manager named, only the rules as they were then can count against it.
             judged = parents if write.manager else parents[:1]
-            if judged and all(_leaves_alone(parent, undone) for parent in judged):
+            if judged and all(overwriting.leaves_alone(parent, undone) for parent in judged):
                 return None
-        if write.manager:
-            return Claim(
-                link,
-                Mechanism.APPLICATIONSET,
-                write.manager,
-                (evidence,),
-                link.verified,
-                removals_are_silent=True,
-            )
-        if not (signs := _signs(view, link, parents, write)):
+        signs = [] if write.manager else overwriting.unnamed_write(view, link, parents, write)
+        if not (write.manager or signs):
             return None
         return Claim(
             link,
             Mechanism.APPLICATIONSET,
             APPLICATION_SET_MANAGER,
             (evidence, *signs),
-            False,
+            tied=link.verified and bool(write.manager),
             removals_are_silent=True,
         )
 
@@ -133,7 +137,7 @@ class ApplicationSet(Reconciler):
         parent = link.observation
         if parent is None or dig(parent.object, "metadata", "deletionTimestamp"):
             return True if parent else None
-        if _event(view, link, last, "Deleted"):
+        if overwriting.event(view, link, last, "Deleted"):
             return True
         # It deletes a child only when it stops generating it, and then does not make it again.
         history = view.history(last.identity)
@@ -141,15 +145,30 @@ class ApplicationSet(Reconciler):
         ended = max(v.moment for v in history if v.uid == last.uid)
         later = view.at(reborn.moment).get(link.parent).observation if reborn else None
         steady = later is not None and later.generation == parent.generation
-        return False if steady and reborn and reborn.moment - ended < STREAM_SKEW else None
+        return False if steady and reborn and reborn.moment - ended < REACTION else None
 
-    def traces(self, view: View, link: Link, child: Observation) -> Iterator[Trace]:
-        yield from server.traces(view, child.identity, child.identity)
-        yield from events.traces(view, link.parent, "updated", naming=f'"{child.identity.name}"')
+    def signs(self, view: View, link: Link, child: Observation) -> Iterator[Sign]:
+        yield from server.signs(view, child.identity, child.identity)
+        yield from events.signs(view, link.parent, "updated", naming=f'"{child.identity.name}"')
 
     def pauses(self, view: View, link: Link, edit: Edit) -> Iterator[Remedy]:
-        if link.observation:
-            yield pausing.of_application_set(link.observation, edit)
+        if link.observation is None:
+            return
+        child, path = edit.target.identity, whole_field(edit.target.object, edit.path)
+        # With only `enabled` ignored, `argocd app set --sync-policy none` would resume the child.
+        path = AUTOMATED if within(path, AUTOMATED) else path
+        rule = {"name": child.name} | ignore.selector(edit.result, path)
+        effects = [f"Template changes to {format_path(path)} no longer reach {child}."]
+        if overlap(path, AUTOMATED):
+            effects.append(
+                "The undo resumes automated sync, which may wipe hotfixes made meanwhile."
+            )
+        yield Remedy(
+            f"Have {link.parent} leave {format_path(path)} of {child} alone",
+            (Edit.append(link.observation, ignore.OF_APPLICATION_SET, rule),),
+            tuple(effects),
+            (child,),
+        )
 
     def lasting(self, view: View, link: Link, edit: Edit) -> Remedy | None:
         parent = link.observation
@@ -177,7 +196,7 @@ class ApplicationSet(Reconciler):
             delivers=True,
         )
 
-    def concession(self, view: View, link: Link, edit: Edit) -> Remedy | None:
+    def release_field(self, view: View, link: Link, edit: Edit) -> Remedy | None:
         if edit.path:
             return None
         child = edit.target.identity
@@ -187,142 +206,10 @@ class ApplicationSet(Reconciler):
             blast_radius=(child,),
         )
 
-    def brakes(self, view: View, parent: Observation) -> Iterator[Brake]:
-        if parent.identity.group_kind == APPLICATION_SET:
-            yield from pausing.on_application_set(parent)
+    def active_pauses(self, view: View, parent: Observation) -> Iterator[ActivePause]:
+        return pausing.on_application_set(view, parent)
 
 
 def _is_child(app: Observation, parent: Observation) -> bool:
     owners = mappings(app.object, "metadata", "ownerReferences")
     return not parent.uid or any(ref.get("uid") == parent.uid for ref in owners)
-
-
-def _overwritten(path: Path) -> bool:
-    return path[0] == "spec" or (
-        path[0] == "metadata" and path[1:2] in [(n,) for n in _OVERWRITTEN]
-    )
-
-
-def _equivalent(edit: Edit, wanted: object) -> bool:
-    """The controller compares Go structs, in which these empty values are the same as none."""
-    if same(edit.value, wanted):
-        return True
-    if edit.path == ("spec", "project"):
-        return (edit.value or "default") == (wanted or "default")
-    if edit.path[0] != "spec" or (edit.path[-1] == "automated" and {} in (edit.value, wanted)):
-        return False
-    return all(value in (ABSENT, None, "", [], {}) for value in (edit.value, wanted))
-
-
-def _rules(parent: Observation, child: Observation) -> list[Object]:
-    rules = mappings(parent.object, *pausing.IGNORE_APPLICATION)
-    return [rule for rule in rules if string(rule, "name") in ("", child.identity.name)]
-
-
-def _leaves_alone(parent: Observation, edit: Edit) -> str | None:
-    """Why the controller would not touch an edit, if it would not."""
-    if len(edit.path) == 3 and edit.path[0] == "metadata":
-        section, key = str(edit.path[1]), edit.path[2]
-        preserved = strings(parent.object, "spec", "preservedFields", section)
-        preserved += kinds.TRANSIENT_ANNOTATIONS if section == "annotations" else ()
-        in_template = get(parent.object, ("spec", "template", *edit.path)) is not ABSENT
-        if key in preserved and not (edit.value is ABSENT and in_template):
-            return f"preserves this {section.removesuffix('s')}"
-    if ignore.hides(_rules(parent, edit.target), edit):
-        return "ignores this field (ignoreApplicationDifferences)"
-    return None
-
-
-def _never_updates(parent: Observation) -> str | None:
-    mode = string(parent.object, *pausing.APPLICATIONS_SYNC)
-    return mode if mode in ("create-only", "create-delete") else None
-
-
-def _generator_error(parent: Observation) -> str | None:
-    for condition in mappings(parent.object, "status", "conditions"):
-        if (condition.get("type"), condition.get("status")) == ("ParametersGenerated", "False"):
-            return string(condition, "message") or "parameters could not be generated"
-    return None
-
-
-def _traps(parent: Observation, edit: Edit) -> Iterator[str]:
-    block = ("spec", "syncPolicy", "automated")
-    if edit.path == (*block, "enabled") and not _leaves_alone(
-        parent, Edit(edit.target, block, ABSENT)
-    ):
-        yield (
-            "Only `enabled` is ignored, so `argocd app set --sync-policy none` would turn "
-            "automated sync back on. Ignore /spec/syncPolicy/automated instead."
-        )
-
-
-def _idle_rules(parent: Observation, edit: Edit) -> Iterator[str]:
-    child = edit.target
-    if ignore.hides(mappings(child.object, "spec", "ignoreDifferences"), edit):
-        yield (
-            f"The ignoreDifferences rule on {child.identity} does nothing for its own fields. "
-            f"It belongs in ignoreApplicationDifferences of {parent.identity}."
-        )
-    for number, rule in enumerate(mappings(parent.object, *pausing.IGNORE_APPLICATION)):
-        name = string(rule, "name")
-        if any(sign in name for sign in "*?{") and ignore.hides([rule], edit):
-            yield f"ignoreApplicationDifferences[{number}] matches nothing: names are not patterns."
-
-
-def _event(view: View, link: Link, version: Observation, reason: str) -> str | None:
-    for event in events.near(view, link.parent, version.moment, reason):
-        if f'"{version.identity.name}"' in events.message(event):
-            return events.message(event)
-    return None
-
-
-def _signs(view: View, link: Link, parents: list[Observation], write: Write) -> list[str]:
-    """Why a write that names no writer was the controller's; empty unless there is reason."""
-    before, after = write.before, write.after
-    if before is None:
-        return ["it was created with that reference"]
-    if not write.path or not _overwritten(write.path) or any(map(_never_updates, parents)):
-        return []
-    wanted = [template.declared(p, after, write.path).declaration.value for p in parents]
-    result = Edit(after, write.path, write.value)
-    matches = any(value and _equivalent(result, value.raw) for value in wanted)
-    if not matches and wanted and all(wanted):
-        return []
-    held = {entry.manager for entry in managed.holders_in(before.object, write.path)}
-    foreign = bool(held) and APPLICATION_SET_MANAGER not in held and write.value is ABSENT
-    changed = _changed_lately(view, link, after)
-    if not (matches or foreign or changed):
-        return []
-    signs = ["the result is what the ApplicationSet declares"] if matches else []
-    if after.time is None or before.time is None:
-        return signs
-    if message := _event(view, link, after, "updated"):
-        return [*signs, f"{link.parent} has an Event at that moment: {message}"]
-    if changed or (_since_edit(view, write) < STREAM_SKEW and (matches or foreign)):
-        return [*signs, "it came as promptly as the controller acts"]
-    return []
-
-
-def _changed_lately(view: View, link: Link, version: Observation) -> bool:
-    earlier, later = (
-        view.at(version.moment + d).get(link.parent).observation
-        for d in (-STREAM_SKEW, STREAM_SKEW)
-    )
-    return bool(
-        later and version.time and (earlier is None or earlier.generation != later.generation)
-    )
-
-
-def _since_edit(view: View, write: Write) -> int:
-    """How long the value that a write replaced had stood."""
-    assert write.before is not None
-    old, began = get(write.before.object, write.path), write.before.moment
-    for version in reversed(view.history(write.after.identity)):
-        if version.moment <= write.before.moment:
-            if (
-                not same(get(version.object, write.path), old)
-                or write.after.moment - began > STREAM_SKEW
-            ):
-                break
-            began = version.moment
-    return write.after.moment - began

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 
 from forensics.errors import UsageError
-from forensics.evidence.observations import Observation
-from forensics.evidence.view import View
 from forensics.kube.times import SECOND, Time, format_duration, parse_duration, parse_time
 from forensics.kube.values import Object, mapping, mappings, string
-from forensics.reconcilers.argocd import policy, settings
 from forensics.reconcilers.argocd.kinds import SKIP_RECONCILE
-from forensics.reconcilers.argocd.operations import Operation, revisions
-from forensics.reconcilers.reading import Reading
+from forensics.reconcilers.argocd.operations import short
+from forensics.reconcilers.argocd.reader import ArgoApp, source_specs
+from forensics.reconcilers.base import Reading
 from forensics.results.document import ObjectRef
 from forensics.results.status import FalseGreen, FalseGreenKind, Health, Sync
 
@@ -19,31 +17,30 @@ _LEAST_STALE = 600 * SECOND
 _SOURCE_KEYS = ("repoURL", "path", "chart", "targetRevision")
 
 
-def read(app: Observation) -> Reading:
-    status = mapping(app.object, "status")
+def read(app: ArgoApp) -> Reading:
+    status = app.status
     sync, health = string(status, "sync", "status"), string(status, "health", "status")
     return Reading(
         Sync(sync) if sync in list(Sync) else Sync.UNKNOWN,
         Health(health) if health in list(Health) else Health.UNKNOWN,
-        revisions(mapping(status, "sync")),
+        app.revisions,
         list(_details(app, status)),
     )
 
 
-def doubts(view: View, app: Observation, moment: Time | None) -> Iterator[FalseGreen]:
-    subject, status = ObjectRef.of(app), mapping(app.object, "status")
+def doubts(app: ArgoApp, moment: Time | None) -> Iterator[FalseGreen]:
+    subject, status = ObjectRef.of(app.observation), app.status
     last = string(status, "reconciledAt")
     evidence = [f"status.reconciledAt is {last}"] if last else []
-    for holder in (app, settings.cluster_secret(view, app)):
-        if holder and policy.skips_reconcile(holder):
-            yield FalseGreen(
-                kind=FalseGreenKind.FROZEN,
-                object=subject,
-                summary="skip-reconcile has frozen its status, which says nothing about now",
-                evidence=[f"{holder.identity} has the annotation {SKIP_RECONCILE}", *evidence],
-            )
-            return
-    reconciled, period = parse_time(last), _period(view, app)
+    if holder := app.frozen_by:
+        yield FalseGreen(
+            kind=FalseGreenKind.FROZEN,
+            object=subject,
+            summary="skip-reconcile has frozen its status, which says nothing about now",
+            evidence=[f"{holder.identity} has the annotation {SKIP_RECONCILE}", *evidence],
+        )
+        return
+    reconciled, period = parse_time(last), _period(app)
     limit = max(3 * period, _LEAST_STALE)
     if reconciled is not None and moment is not None and moment - reconciled > limit:
         rhythm = f"one is due every {format_duration(period)}" if period else "polling is off"
@@ -54,7 +51,7 @@ def doubts(view: View, app: Observation, moment: Time | None) -> Iterator[FalseG
             evidence=evidence,
         )
     compared = mapping(status, "sync", "comparedTo")
-    if _targets(compared) and _targets(compared) != _targets(mapping(app.object, "spec")):
+    if _targets(compared) and _targets(compared) != _targets(app.spec):
         yield FalseGreen(
             kind=FalseGreenKind.STALE,
             object=subject,
@@ -63,7 +60,19 @@ def doubts(view: View, app: Observation, moment: Time | None) -> Iterator[FalseG
         )
 
 
-def _details(app: Observation, status: Object) -> Iterator[str]:
+def progress(app: ArgoApp) -> str | None:
+    if not app.revisions:
+        return None
+    last, status = app.last_sync, string(app.status, "sync", "status") or "Unknown"
+    state = f"{app} is {status} at revision {short(app.revisions)}"
+    if last and last.revisions == app.revisions:
+        applied = last.phase == "Succeeded"
+        return f"{state}, {'which was applied' if applied else f'whose sync is {last.phase}'}"
+    previous = f"; the last sync was to {short(last.revisions)}" if last else ""
+    return f"{state}, which no sync has applied{previous}"
+
+
+def _details(app: ArgoApp, status: Object) -> Iterator[str]:
     if not status:
         yield "Argo CD has written no status"
     for entry in mappings(status, "resources"):
@@ -72,12 +81,12 @@ def _details(app: Observation, status: Object) -> Iterator[str]:
             yield f"{string(entry, 'kind')}/{string(entry, 'name')} is OutOfSync{pruning}"
     for entry in mappings(status, "conditions"):
         yield f"{string(entry, 'type')}: {string(entry, 'message')}"
-    if (last := Operation.latest(app)) and last.phase not in ("", "Succeeded"):
+    if (last := app.last_sync) and last.phase not in ("", "Succeeded"):
         yield f"the last sync's phase is {last.phase}: {string(last.state, 'message')}"
 
 
-def _period(view: View, app: Observation) -> int:
-    text = string(settings.settings(view, app), "timeout.reconciliation")
+def _period(app: ArgoApp) -> int:
+    text = string(app.settings, "timeout.reconciliation")
     try:
         return 0 if text == "0" else parse_duration(text)
     except UsageError:
@@ -85,6 +94,5 @@ def _period(view: View, app: Observation) -> int:
 
 
 def _targets(holder: Object) -> list[tuple[str, ...]]:
-    sources = mappings(holder, "sources") or [mapping(holder, "source")]
-    named = [tuple(string(source, key) for key in _SOURCE_KEYS) for source in sources]
+    named = [tuple(string(source, key) for key in _SOURCE_KEYS) for source in source_specs(holder)]
     return [target for target in named if any(target)]

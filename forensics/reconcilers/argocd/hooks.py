@@ -1,9 +1,9 @@
 """Hooks: manifests that a sync runs, as opposed to those that it keeps in place."""
 
 from forensics.kube.values import Object, mapping, string
+from forensics.reconcilers import helm
 from forensics.reconcilers.argocd.kinds import HOOK
 
-_HELM_HOOK = "helm.sh/hook"
 _PHASES = ("PreSync", "Sync", "PostSync", "SyncFail")
 _HELM_PHASES = {
     **dict.fromkeys(("pre-install", "pre-upgrade"), "PreSync"),
@@ -13,15 +13,14 @@ _HELM_PHASES = {
 
 def is_hook(obj: Object) -> bool:
     """A manifest marked Skip counts too: it is never applied."""
-    annotations = mapping(obj, "metadata", "annotations")
-    return HOOK in annotations or annotations.get(_HELM_HOOK, "crd-install") != "crd-install"
+    return HOOK in mapping(obj, "metadata", "annotations") or helm.is_hook(obj)
 
 
 def sync_phases(obj: Object) -> list[str]:
     """When a full sync runs it. Helm's install hooks run on every sync, as its upgrade hooks do."""
     if own := _words(obj, HOOK):
         return [phase for phase in _PHASES if phase in own]
-    mapped = {_HELM_PHASES.get(word) for word in _words(obj, _HELM_HOOK)}
+    mapped = {_HELM_PHASES.get(word) for word in _words(obj, helm.HOOK)}
     return [phase for phase in _PHASES if phase in mapped]
 
 

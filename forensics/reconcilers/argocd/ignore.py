@@ -2,20 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
 from forensics.evidence.observations import Observation
-from forensics.evidence.view import View
-from forensics.kube.identity import Identity
+from forensics.kube import managed
+from forensics.kube.diff import Change
+from forensics.kube.identity import SECRET, Identity
 from forensics.kube.paths import Key, Path, format_pointer, get, parse_pointer, put
-from forensics.kube.values import ABSENT, Object, mappings, same, string, strings
-from forensics.reconcilers.argocd import settings
-from forensics.reconcilers.base import Edit
+from forensics.kube.values import ABSENT, Object, same, string, strings
+from forensics.reconcilers import declared
+from forensics.reconcilers.base import UNSPECIFIED, Edit
 
-_SYSTEM_RULES = "resource.customizations.ignoreDifferences."
+OF_APPLICATION = ("spec", "ignoreDifferences")
+OF_APPLICATION_SET = ("spec", "ignoreApplicationDifferences")
 # These read the environment or can run without end, and a rule is someone else's text.
 _UNSAFE_JQ = re.compile(
     r"\$ENV|\$__|(?<![.\w])(env|inputs?|import|include|def|repeat|range|while|until|recurse"
@@ -24,14 +27,54 @@ _UNSAFE_JQ = re.compile(
 _JQ_STRING = re.compile(r'"(?:[^"\\]|\\[^(])*"')
 
 
-def rules_for(view: View, app: Observation, identity: Identity) -> list[Object]:
-    """The Application's rules and `argocd-cm`'s that select an object."""
-    own = [
-        rule
-        for rule in mappings(app.object, "spec", "ignoreDifferences")
-        if selects(rule, identity)
-    ]
-    return [*own, *_system_rules(view, app, identity)]
+@dataclass(frozen=True, slots=True)
+class IgnoreRules:
+    """The rules that select one object."""
+
+    rules: Sequence[Object]
+    #: RespectIgnoreDifferences is on.
+    sends_live_values: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.rules)
+
+    @property
+    def trusted_managers(self) -> list[str]:
+        return [name for rule in self.rules for name in strings(rule, "managedFieldsManagers")]
+
+    @property
+    def unevaluated(self) -> list[str]:
+        """The jq expressions that could not be run here."""
+        return [e for r in self.rules for e in strings(r, "jqPathExpressions") if not _deletion(e)]
+
+    def cover(self, edit: Edit, holders: Iterable[str] = ()) -> bool:
+        """Whether they keep an edit from showing, once `holders` hold its field."""
+        if not self.rules:
+            return False
+        if not set(holders).isdisjoint(self.trusted_managers):
+            return True
+        before, after = edit.target.object, edit.result
+        if same(get(before, edit.path), edit.value):
+            # The edit is already in place, so ask whether any other value would show.
+            before = put(before, edit.path, UNSPECIFIED if edit.value is ABSENT else ABSENT)
+        return same(*(get(_strip(obj, self.rules), edit.path) for obj in (before, after)))
+
+    def cover_plain_twin(self, edit: Edit) -> bool:
+        """A sync still sends a Secret's stringData, which wins over the data that it left alone."""
+        twin = plain_twin(edit)
+        return twin is None or self.cover(Edit(edit.target, twin, UNSPECIFIED))
+
+    def hide_difference(self, live: Observation, change: Change) -> bool:
+        held = managed.holders(managed.entries(live.object), change.path)
+        return self.cover(Edit(live, change.path, change.new), (e.manager for e in held))
+
+
+def plain_twin(edit: Edit) -> Path | None:
+    """Where a Secret's source may declare the field, other than under `data`."""
+    if edit.target.identity.group_kind != SECRET or edit.path[0] != "data":
+        return None
+    twin, manifest = ("stringData", *edit.path[1:]), declared.last_applied(edit.target)
+    return twin if manifest is None or get(manifest, twin) is not ABSENT else None
 
 
 def selects(rule: Object, identity: Identity) -> bool:
@@ -43,7 +86,7 @@ def selects(rule: Object, identity: Identity) -> bool:
     )
 
 
-def strip(obj: Object, rules: Sequence[Object]) -> Object:
+def _strip(obj: Object, rules: Sequence[Object]) -> Object:
     """The object without the fields that the rules' pointers and jq expressions name."""
     for rule in rules:
         for pointer in strings(rule, "jsonPointers"):
@@ -57,22 +100,6 @@ def strip(obj: Object, rules: Sequence[Object]) -> Object:
                     continue  # Argo CD skips an expression that fails on an object, too.
                 obj = result if isinstance(result, dict) else obj
     return obj
-
-
-def hides(rules: Sequence[Object], edit: Edit) -> bool:
-    """Whether the rules keep an edit from showing as a difference."""
-    if not rules:
-        return False
-    before, after = edit.target.object, edit.result
-    if same(get(before, edit.path), edit.value):
-        # The edit is already in place, so ask whether any other value would show.
-        before = put(before, edit.path, "another value" if edit.value is ABSENT else ABSENT)
-    return same(*(get(strip(obj, rules), edit.path) for obj in (before, after)))
-
-
-def unevaluated(rules: Sequence[Object]) -> list[str]:
-    """The jq expressions that could not be run here."""
-    return [e for rule in rules for e in strings(rule, "jqPathExpressions") if not _deletion(e)]
 
 
 def selector(obj: Object, path: Path) -> Object:
@@ -107,12 +134,3 @@ def _deletion(expression: str) -> Any:
         return jq.compile(f"del({expression})")
     except ValueError:
         return None
-
-
-def _system_rules(view: View, app: Observation, identity: Identity) -> Iterator[Object]:
-    kind = f"{identity.group}_{identity.kind}" if identity.group else identity.kind
-    for key, text in settings.settings(view, app).items():
-        scope = key.removeprefix(_SYSTEM_RULES)
-        applies = scope != key and (scope == "all" or fnmatchcase(kind, scope))
-        if applies and isinstance(text, str) and (rule := settings.embedded_yaml(text)):
-            yield rule

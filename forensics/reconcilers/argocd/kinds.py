@@ -10,7 +10,6 @@ TRACKING_ID = "argocd.argoproj.io/tracking-id"
 INSTALLATION_ID = "argocd.argoproj.io/installation-id"
 INSTANCE_LABEL = "app.kubernetes.io/instance"
 SKIP_RECONCILE = "argocd.argoproj.io/skip-reconcile"
-SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 HOOK = "argocd.argoproj.io/hook"
 CLUSTER_SECRET_LABEL = "argocd.argoproj.io/secret-type"
 #: Annotations that ask for work or note it down, and that an ApplicationSet leaves alone.

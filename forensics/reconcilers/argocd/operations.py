@@ -3,15 +3,18 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from forensics.evidence.observations import EventType, Observation, Source
 from forensics.evidence.timing import STREAM_SKEW
 from forensics.evidence.view import View
 from forensics.kube.identity import Identity
 from forensics.kube.times import SECOND, Time, parse_time
-from forensics.kube.values import Object, mapping, mappings, string, strings
-from forensics.reconcilers.argocd.tracking import entry_for
-from forensics.results.causes import Mechanism
+from forensics.kube.values import Object, dig, mapping, mappings, string, strings
+from forensics.reconcilers.argocd.options import SyncOptions
+from forensics.reconcilers.argocd.resources import entry_for
+from forensics.reconcilers.listed import has_entries
+from forensics.results.causes import Mechanism, short_revision
 
 _ROLLING_SYNC = "applicationset-controller"
 _UNFINISHED = ("Running", "Terminating")
@@ -27,11 +30,6 @@ class Operation:
     seen_from: Time | None = None
     seen_until: Time | None = None
 
-    @classmethod
-    def latest(cls, app: Observation) -> "Operation | None":
-        state = mapping(app.object, "status", "operationState")
-        return cls(mapping(state, "operation"), state) if state else None
-
     @property
     def username(self) -> str:
         return string(self.request, "initiatedBy", "username")
@@ -45,11 +43,11 @@ class Operation:
         if not mapping(self.request, "initiatedBy").get("automated"):
             return Mechanism.MANUAL_SYNC
         # The attempt count leaks into other syncs in some versions; the resource list does not.
-        healing = mappings(self.request, "sync", "resources") and not self.rolling
+        healing = has_entries(self._chosen) and not self.rolling
         return Mechanism.SELF_HEAL if healing else Mechanism.AUTO_SYNC
 
     @property
-    def revision(self) -> str:
+    def revisions(self) -> tuple[str, ...]:
         return revisions(mapping(self.state, "syncResult")) or revisions(
             mapping(self.request, "sync")
         )
@@ -63,8 +61,12 @@ class Operation:
         return bool(self.phase) and self.phase not in _UNFINISHED
 
     @property
-    def replaces(self) -> bool:
-        return "Replace=true" in strings(self.request, "sync", "syncOptions")
+    def options(self) -> SyncOptions:
+        return SyncOptions(strings(self.request, "sync", "syncOptions"))
+
+    @property
+    def forced(self) -> bool:
+        return any(dig(s, "force") for s in mapping(self.request, "sync", "syncStrategy").values())
 
     @property
     def retries(self) -> int:
@@ -79,20 +81,32 @@ class Operation:
     def finished_at(self) -> Time | None:
         return parse_time(self.state.get("finishedAt"))
 
+    @property
+    def dry_run(self) -> bool:
+        return bool(dig(self.request, "sync", "dryRun"))
+
     def result_for(self, identity: Identity) -> Object | None:
-        return entry_for(mappings(self.state, "syncResult", "resources"), identity)
+        return entry_for(self._results, identity)
 
     def may_have_written(self, identity: Identity) -> bool:
-        if mapping(self.request, "sync").get("dryRun"):
+        if self.dry_run:
             return False
-        chosen, result = mappings(self.request, "sync", "resources"), self.result_for(identity)
-        if chosen and not entry_for(chosen, identity) and result is None:
+        result = self.result_for(identity)
+        if result is None and has_entries(self._chosen) and not entry_for(self._chosen, identity):
             return False
         if self.retries:
             return True  # Each attempt applies again, and replaces the result of the one before.
         if result is None:
-            return not (self.finished and mappings(self.state, "syncResult", "resources"))
+            return not (self.finished and has_entries(self._results))
         return not string(result, "message").endswith(" unchanged")
+
+    @property
+    def _chosen(self) -> Any:
+        return dig(self.request, "sync", "resources")
+
+    @property
+    def _results(self) -> Any:
+        return dig(self.state, "syncResult", "resources")
 
     def distance(self, seen: Time | None, stamp: Time | None) -> int | None:
         """How far outside this sync a write fell; None if too far, or if nothing can tell."""
@@ -111,7 +125,7 @@ class Operation:
         return by_server if by_server is not None and by_server <= SECOND else None
 
     def describe(self) -> str:
-        to = f" to {short(self.revision)}" if self.revision else ""
+        to = f" to {short(self.revisions)}" if self.revisions else ""
         to += " (failing, and retried)" if self.retries else ""
         if self.mechanism is Mechanism.SELF_HEAL:
             return f"a self-heal{to}"
@@ -120,12 +134,13 @@ class Operation:
         return f"a RollingSync step{to}" if self.rolling else f"an automated sync{to}"
 
 
-def revisions(holder: Object) -> str:
-    return ",".join(strings(holder, "revisions")) or string(holder, "revision")
+def revisions(holder: Object) -> tuple[str, ...]:
+    """One for each source."""
+    return (*(strings(holder, "revisions") or filter(None, [string(holder, "revision")])),)
 
 
-def short(revision: str) -> str:
-    return ",".join(r[:7] if len(r) in (40, 64) else r for r in revision.split(","))
+def short(revisions: Sequence[str]) -> str:
+    return ",".join(map(short_revision, revisions))
 
 
 def around(view: View, app: Identity, moment: Time) -> list[Operation]:

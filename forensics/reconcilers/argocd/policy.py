@@ -1,27 +1,25 @@
-"""When an Application syncs by itself, and how it applies."""
+"""When an Application syncs by itself."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from forensics.errors import UsageError
 from forensics.evidence.observations import Observation
-from forensics.evidence.view import View
-from forensics.kube.identity import Identity
+from forensics.kube.paths import Path, put
 from forensics.kube.times import SECOND, Time, format_duration, parse_duration, to_datetime
-from forensics.kube.values import Object, dig, mapping, mappings, string, strings
-from forensics.reconcilers.argocd import settings
-from forensics.reconcilers.argocd.kinds import PROJECT, SKIP_RECONCILE, SYNC_OPTIONS
+from forensics.kube.values import Object, dig, mapping, mappings, show, string, strings
 from forensics.reconcilers.argocd.operations import Operation, revisions
+from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp, is_automated
 
-AUTOMATED = ("spec", "syncPolicy", "automated")
+WINDOWS = ("spec", "syncWindows")
+APPLICATIONS_SYNC = ("spec", "syncPolicy", "applicationsSync")
 # Seconds between self-heals, by how many came before.
 _BACKOFF = (0, 2, 6, 18, 54, 162, 300)
 
 
-@dataclass(frozen=True, slots=True)
-class Vigilance:
+class SyncState(NamedTuple):
     """Whether drift would start a sync now."""
 
     acts: bool
@@ -29,78 +27,68 @@ class Vigilance:
     when: str
 
 
-def is_automated(app: Object) -> bool:
-    automated = dig(app, *AUTOMATED)
-    return isinstance(automated, dict) and automated.get("enabled") is not False
-
-
-def skips_reconcile(obj: Observation) -> bool:
-    return string(obj.annotations, SKIP_RECONCILE).lower() in ("true", "t", "1")
-
-
-def has_option(app: Observation, child: Observation | None, name: str) -> bool:
-    """Whether a sync option such as `Replace` is on, for one object or the whole Application."""
-    own = string(child.annotations, SYNC_OPTIONS).replace(" ", "").split(",") if child else []
-    if f"{name}=false" in own:
-        return False
-    return f"{name}=true" in (*own, *strings(app.object, "spec", "syncPolicy", "syncOptions"))
-
-
-def project_name(app: Observation) -> Identity:
-    name = string(app.object, "spec", "project") or "default"
-    return settings.beside_controller(app, PROJECT, name)
-
-
-def project_of(view: View, app: Observation) -> Observation | None:
-    return view.get(project_name(app)).observation
-
-
-def vigilance(view: View, app: Observation) -> Vigilance:
-    secret = settings.cluster_secret(view, app)
-    if skips_reconcile(app) or (secret and skips_reconcile(secret)):
-        return Vigilance(False, "skip-reconcile stops it", "once skip-reconcile is removed")
-    last = Operation.latest(app)
+def sync_state(app: ArgoApp) -> SyncState:
+    if app.frozen_by:
+        return SyncState(False, "skip-reconcile stops it", "once skip-reconcile is removed")
+    last = app.last_sync
     if last and last.phase == "Running" and last.retries:
         state = f"a failing sync is being retried ({string(last.state, 'message')})"
-        return Vigilance(True, state, "at its next attempt, unless the server refuses that write")
-    if not is_automated(app.object):
-        return Vigilance(False, "automated sync is off", "when someone next syncs it")
-    if blocking_window(view, app):
-        return Vigilance(False, "a sync window blocks it", "when the sync window opens")
+        return SyncState(True, state, "at its next attempt, unless the server refuses that write")
+    if not app.automated:
+        return SyncState(False, "automated sync is off", "when someone next syncs it")
+    if blocking_window(app):
+        return SyncState(False, "a sync window blocks it", "when the sync window opens")
     if _has_unsynced_revision(app, last):
         state = "its current revision has never been synced, so any drift starts a full sync"
-        return Vigilance(True, state, "within seconds")
+        return SyncState(True, state, "within seconds")
     if last and last.phase in ("Failed", "Error"):
         state = "its last sync failed, and self-heal does not try again"
-        return Vigilance(False, state, "at the next commit or manual sync")
+        return SyncState(False, state, "at the next commit or manual sync")
     if dig(app.object, *AUTOMATED, "selfHeal") is not True:
-        return Vigilance(False, "selfHeal is off", "at the next commit or manual sync")
-    return Vigilance(True, "self-heal is on", _backoff(last, view.moment))
+        return SyncState(False, "selfHeal is off", "at the next commit or manual sync")
+    return SyncState(True, "self-heal is on", _backoff(last, app.view.moment))
 
 
-def blocking_window(view: View, app: Observation) -> tuple[Observation, int] | None:
-    """The project and the position of a sync window that blocks automated syncs now."""
-    project = project_of(view, app)
-    if project is None or view.moment is None:
+def meaning(path: Path, value: Any) -> str | None:
+    """What a value in an Application's sync policy means."""
+    if path == (*AUTOMATED, "enabled") and value is not True:
+        if value is False:
+            return "`enabled: false` turns automated sync off, whatever selfHeal says"
+        return f"`enabled` {show(value)} means that automated sync is on"
+    if path in (AUTOMATED, AUTOMATED[:2]):
+        if is_automated(put({}, path, value)):
+            return "an `automated` block without `enabled: false` means that automated sync is on"
+        return "without an enabled `automated` block, automated sync is off"
+    return None
+
+
+def never_updates(application_set: Observation) -> str | None:
+    """Its policy, if that keeps it from changing its Applications."""
+    mode = string(application_set.object, *APPLICATIONS_SYNC)
+    return mode if mode in ("create-only", "create-delete") else None
+
+
+def blocking_window(app: ArgoApp) -> tuple[Observation, Object] | None:
+    """A sync window that blocks automated syncs now, and the project that has it."""
+    project, moment = app.project, app.view.moment
+    if project is None or moment is None:
         return None
-    windows = enumerate(mappings(project.object, "spec", "syncWindows"))
-    matching = [(n, w, _is_open(w, view.moment)) for n, w in windows if _matches(w, app)]
-    denied = [n for n, w, is_open in matching if w.get("kind") == "deny" and is_open]
-    allows = {n: is_open for n, w, is_open in matching if w.get("kind") == "allow"}
-    blockers = denied or ([] if any(allows.values()) else list(allows))
+    windows = [w for w in mappings(project.object, *WINDOWS) if _matches(w, app)]
+    denying = [w for w in windows if w.get("kind") == "deny" and _is_open(w, moment)]
+    allowing = [w for w in windows if w.get("kind") == "allow"]
+    blockers = denying or ([] if any(_is_open(w, moment) for w in allowing) else allowing)
     return (project, blockers[0]) if blockers else None
 
 
-def _has_unsynced_revision(app: Observation, last: Operation | None) -> bool:
-    current = revisions(mapping(app.object, "status", "sync"))
+def _has_unsynced_revision(app: ArgoApp, last: Operation | None) -> bool:
     if last is None:
-        return bool(current)
+        return bool(app.revisions)
     result = mapping(last.state, "syncResult")
-    if not (last.finished and result and current):
+    if not (last.finished and result and app.revisions):
         return False
     # With this annotation, commits outside the Application's paths do not count as new.
-    narrowed = "argocd.argoproj.io/manifest-generate-paths" in app.annotations
-    return revisions(result) != current and not narrowed
+    narrowed = "argocd.argoproj.io/manifest-generate-paths" in app.observation.annotations
+    return revisions(result) != app.revisions and not narrowed
 
 
 def _backoff(last: Operation | None, now: Time | None) -> str:
@@ -115,8 +103,8 @@ def _backoff(last: Operation | None, now: Time | None) -> str:
     return f"in up to {format_duration(wait)}: self-heal is backing off after {attempts} in a row"
 
 
-def _matches(window: Object, app: Observation) -> bool:
-    destination = mapping(app.object, "spec", "destination")
+def _matches(window: Object, app: ArgoApp) -> bool:
+    destination = app.destination
     subjects = {
         "applications": [app.identity.name],
         "clusters": [string(destination, "name"), string(destination, "server")],

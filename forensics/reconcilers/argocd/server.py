@@ -9,7 +9,8 @@ from forensics.kube.identity import EVENT, Identity
 from forensics.kube.values import string
 from forensics.reconcilers import events
 from forensics.reconcilers.argocd.kinds import APPLICATION, SERVER_MANAGER
-from forensics.reconcilers.base import Trace, Write
+from forensics.reconcilers.base import Write
+from forensics.results.governance import Sign
 
 _REASONS = ("ResourceUpdated", "ResourceDeleted", "ResourceCreated", "ResourceActionRan")
 _ACTION = re.compile(r"(.+?) ((?:updated|deleted|created|patched|ran action) .*)", re.DOTALL)
@@ -18,8 +19,6 @@ _ACTION = re.compile(r"(.+?) ((?:updated|deleted|created|patched|ran action) .*)
 def person(view: View, write: Write, app: Identity | None) -> str | None:
     """`app` is the Application that manages the written object, if one does."""
     target = write.after.identity
-    if write.manager not in ("", SERVER_MANAGER):
-        return None
     moment, deletion = write.after.moment, not write.path and write.before is not None
     tied: set[str] = set()
     close: set[str] = set()
@@ -40,12 +39,12 @@ def person(view: View, write: Write, app: Identity | None) -> str | None:
     return users.pop() if len(users) == 1 else None
 
 
-def traces(view: View, app: Identity, target: Identity) -> Iterator[Trace]:
+def signs(view: View, app: Identity, target: Identity) -> Iterator[Sign]:
     for event in view.referrers(app, EVENT):
         found = _action(event)
         own = app == target and found and found[1] == "updated application spec"
         if own or (found and _concerns(found[1], target)):
-            yield events.trace(event, app)
+            yield events.sign(event, app)
 
 
 def _concerns(action: str, target: Identity) -> bool:

@@ -20,7 +20,8 @@ from forensics.kube.values import (
     string,
     without_empties,
 )
-from forensics.reconcilers.argocd import policy, settings
+from forensics.reconcilers.argocd.embedded import embedded_yaml
+from forensics.reconcilers.argocd.reader import AUTOMATED
 from forensics.results.causes import Declaration
 from forensics.results.document import FieldValue
 
@@ -55,10 +56,8 @@ class Declared:
 def declared(parent: Observation, child: Observation, path: Path) -> Declared:
     spec = mapping(parent.object, "spec")
     go, element = spec.get("goTemplate") is True, _element(parent, child)
-    if dig(spec, "strategy", "type") == "RollingSync" and path in (
-        policy.AUTOMATED,
-        (*policy.AUTOMATED, "enabled"),
-    ):
+    rolling = dig(spec, "strategy", "type") == "RollingSync"
+    if rolling and path in (AUTOMATED, (*AUTOMATED, "enabled")):
         description = "spec.strategy: RollingSync turns automated sync off in every child"
         return Declared(
             Declaration(source="RollingSync", field="spec.strategy", description=description)
@@ -68,7 +67,7 @@ def declared(parent: Observation, child: Observation, path: Path) -> Declared:
     if not patch or path == ("spec", "project"):
         return base
     try:
-        rendered = settings.embedded_yaml(_render(patch, element, go))
+        rendered = embedded_yaml(_render(patch, element, go))
     except _UnevaluatedError:
         rendered = None
     if rendered is None:

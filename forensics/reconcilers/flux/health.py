@@ -3,15 +3,11 @@
 from collections.abc import Iterator
 
 from forensics.errors import UsageError
-from forensics.evidence.observations import Observation
-from forensics.evidence.view import View
 from forensics.kube.conditions import behind, condition
-from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.times import SECOND, Time, format_duration, parse_duration, parse_time
-from forensics.kube.values import Object, dig, mapping, mappings, string
-from forensics.reconcilers.flux.common import suspended
-from forensics.reconcilers.flux.kinds import KUSTOMIZATION, SOURCE_GROUP
-from forensics.reconcilers.reading import Reading
+from forensics.kube.values import dig, string
+from forensics.reconcilers.base import Reading
+from forensics.reconcilers.flux.reader import FluxObject
 from forensics.results.document import ObjectRef
 from forensics.results.status import FalseGreen, FalseGreenKind, Health, Sync
 
@@ -19,49 +15,34 @@ _WAITING = ("Progressing", "DependencyNotReady")
 _LEAST_STALE = 600 * SECOND
 
 
-def read(view: View, entry: Observation) -> Reading:
-    applied = _applied(entry)
-    sync, why_sync = _sync(view, entry, applied)
+def read(entry: FluxObject) -> Reading:
+    sync, why_sync = _sync(entry)
     health, why_health = _health(entry)
-    return Reading(sync, health, applied, [why for why in (why_sync, why_health) if why])
+    revisions = [entry.applied] if entry.applied else []
+    return Reading(sync, health, revisions, [why for why in (why_sync, why_health) if why])
 
 
-def source_of(entry: Observation) -> Identity | None:
-    """The object whose artifact it applies: for a HelmRelease, the HelmChart made for it."""
-    spec = mapping(entry.object, "spec")
-    if ref := mapping(spec, "sourceRef") or mapping(spec, "chartRef"):
-        kind, name, namespace = (string(ref, key) for key in ("kind", "name", "namespace"))
-    else:
-        kind = "HelmChart"
-        namespace, _, name = string(entry.object, "status", "helmChart").rpartition("/")
-    kind_of_source = GroupKind(SOURCE_GROUP, kind)
-    return entry.identity.sibling(kind_of_source, name, namespace or None) if name else None
-
-
-def doubts(view: View, entry: Observation, moment: Time | None) -> Iterator[FalseGreen]:
+def doubts(entry: FluxObject, moment: Time | None) -> Iterator[FalseGreen]:
     def doubt(kind: FalseGreenKind, summary: str, evidence: str) -> FalseGreen:
-        return FalseGreen(
-            kind=kind, object=ObjectRef.of(entry), summary=summary, evidence=[evidence]
-        )
+        subject = ObjectRef.of(entry.observation)
+        return FalseGreen(kind=kind, object=subject, summary=summary, evidence=[evidence])
 
-    if suspended(entry):
+    if entry.suspended:
         summary = "it is suspended, so drift is neither seen nor corrected"
         yield doubt(FalseGreenKind.FROZEN, summary, "spec.suspend is true")
         return
-    identity = source_of(entry)
-    if identity and (source := view.get(identity).observation):
-        if suspended(source):
+    identity = entry.artifact_source
+    if identity and (source := entry.view.get(identity).observation):
+        if FluxObject(entry.view, source).suspended:
             summary = f"its source {identity} is suspended, so newer revisions are not fetched"
             yield doubt(FalseGreenKind.FROZEN, summary, "the source's spec.suspend is true")
         elif (ready := condition(source.object, "Ready")).false:
             summary = f"its source {identity} is failing, so there may be a newer revision"
             yield doubt(FalseGreenKind.STALE, summary, str(ready))
-    stamps = (
-        parse_time(h.get("lastReconciled")) for h in mappings(entry.object, "status", "history")
-    )
+    stamps = (parse_time(h.get("lastReconciled")) for h in entry.history)
     last = max(filter(None, stamps), default=None)
     try:
-        period = parse_duration(string(entry.object, "spec", "interval"))
+        period = parse_duration(string(entry.spec, "interval"))
     except UsageError:
         return
     if last and moment and moment - last > max(3 * period, _LEAST_STALE):
@@ -69,28 +50,13 @@ def doubts(view: View, entry: Observation, moment: Time | None) -> Iterator[Fals
         yield doubt(FalseGreenKind.STALE, summary, f"one is due every {format_duration(period)}")
 
 
-def _release(obj: Object) -> Object:
-    """The Helm release that is in place, which a failed upgrade's entry may precede."""
-    releases = sorted(
-        mappings(obj, "status", "history"),
-        key=lambda release: release.get("status") != "deployed",
-    )
-    return releases[0] if releases and releases[0].get("status") in (None, "deployed") else {}
-
-
-def _applied(entry: Observation) -> str:
-    if entry.identity.group_kind != KUSTOMIZATION and (release := _release(entry.object)):
-        return string(release, "chartVersion")
-    return string(entry.object, "status", "lastAppliedRevision")
-
-
-def _sync(view: View, entry: Observation, applied: str) -> tuple[Sync, str]:
+def _sync(entry: FluxObject) -> tuple[Sync, str]:
     if (drifted := condition(entry.object, "Drifted")).true:
         return Sync.OUT_OF_SYNC, str(drifted)
-    identity = source_of(entry)
+    identity, applied = entry.artifact_source, entry.applied
     if identity is None:
         return Sync.UNKNOWN, "it names no source yet"
-    found = view.get(identity)
+    found = entry.view.get(identity)
     if found.observation is None:
         return Sync.UNKNOWN, f"its source {identity} is {found.presence.value}"
     offered = string(found.observation.object, "status", "artifact", "revision")
@@ -98,8 +64,8 @@ def _sync(view: View, entry: Observation, applied: str) -> tuple[Sync, str]:
         return Sync.UNKNOWN, f"its source {identity} has no artifact"
     if not applied:
         return Sync.OUT_OF_SYNC, f"{identity} offers {offered}, and nothing is applied"
-    if identity.kind == "OCIRepository" and entry.identity.group_kind != KUSTOMIZATION:
-        applied = string(_release(entry.object), "ociDigest")
+    if identity.kind == "OCIRepository" and entry.runs_helm:
+        applied = string(entry.release, "ociDigest")
         if not applied:
             return Sync.UNKNOWN, "its release does not record the chart's digest"
         offered = offered.rpartition("@")[2]
@@ -112,9 +78,9 @@ def _sync(view: View, entry: Observation, applied: str) -> tuple[Sync, str]:
     return Sync.SYNCED, ""
 
 
-def _health(entry: Observation) -> tuple[Health, str]:
+def _health(entry: FluxObject) -> tuple[Health, str]:
     obj, ready = entry.object, condition(entry.object, "Ready")
-    if suspended(entry):
+    if entry.suspended:
         return Health.SUSPENDED, ""
     if (stalled := condition(obj, "Stalled")).true and not behind(obj, stalled.generation):
         return Health.DEGRADED, str(stalled)
@@ -133,11 +99,11 @@ def _health(entry: Observation) -> tuple[Health, str]:
     for check in (condition(obj, "Healthy"), condition(obj, "TestSuccess")):
         if check.status and not check.true:
             return Health.DEGRADED if check.false else Health.PROGRESSING, str(check)
-    if entry.identity.group_kind == KUSTOMIZATION:
-        if dig(obj, "spec", "wait") is True or mappings(obj, "spec", "healthChecks"):
+    if not entry.runs_helm:
+        if entry.checks_health:
             return Health.HEALTHY, ""
         return Health.UNKNOWN, "Ready says only that it applied: it has no health checks or wait"
-    action = "install" if _release(obj).get("version") == 1 else "upgrade"
+    action = "install" if entry.release.get("version") == 1 else "upgrade"
     if dig(obj, "spec", action, "disableWait") is True and not condition(obj, "TestSuccess").true:
         return Health.UNKNOWN, f"Ready says only that Helm ran: {action}.disableWait is set"
     return Health.HEALTHY, f"its health is as Helm found it at the last {action}"

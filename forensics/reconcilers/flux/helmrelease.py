@@ -5,35 +5,32 @@ from shlex import quote
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
-from forensics.kube.kinds import KindInfo
-from forensics.kube.paths import format_path, format_pointer, get
-from forensics.kube.values import dig, mappings, same, string
-from forensics.reconcilers import declared, events
+from forensics.kube.paths import Path, format_path, format_pointer, get
+from forensics.kube.values import same, string
+from forensics.reconcilers import declared, events, helm
 from forensics.reconcilers.base import (
     Activity,
+    DeliveryPath,
     Edit,
     Link,
+    ParentKind,
     Profile,
     Remedy,
     Stance,
-    Trace,
-    Watch,
 )
 from forensics.reconcilers.flux import common
 from forensics.reconcilers.flux.kinds import HELM_RELEASE
-from forensics.results.governance import Verdict
+from forensics.reconcilers.flux.reader import DRIFT_DETECTION, FluxObject
+from forensics.results.governance import Sign, Verdict
 
 _OPT_OUT = f"{HELM_RELEASE.group}/driftDetection"
-_IGNORE = ("spec", "driftDetection", "ignore")
 _UPGRADE = "at the next upgrade"
 
 
 class HelmRelease(common.FluxReconciler):
     name = "helmrelease"
-    kind = HELM_RELEASE
     profile = Profile(
-        kinds=(KindInfo.guess(HELM_RELEASE, "hr"),),
-        watches=(Watch(HELM_RELEASE),),
+        ParentKind(HELM_RELEASE, ("hr",)),
         managers=("helm-controller",),
         accounts=("flux", "helm-controller"),
     )
@@ -41,17 +38,17 @@ class HelmRelease(common.FluxReconciler):
     def activity(self, view: View, link: Link, child: Observation) -> Activity:
         if link.observation is None:
             return Activity.unreadable(link)
-        if idle := _idle(link.observation, child):
+        release = FluxObject(view, link.observation)
+        if idle := _idle(release, child):
             return Activity(False, idle, f"the chart's fields, {_UPGRADE}")
-        when = common.interval(link.observation)
-        return Activity(True, "drift detection is on", f"the chart's fields, {when}")
+        return Activity(True, "drift detection is on", f"the chart's fields, {release.interval}")
 
     def stance(self, view: View, link: Link, edit: Edit) -> Stance:
-        parent, name, child = link.observation, str(link.parent), edit.target
-        if parent is None:
+        if link.observation is None:
             return Stance.unreadable(link)
+        parent, name, child = FluxObject(view, link.observation), str(link.parent), edit.target
         sent = declared.sent_by(child, edit.path, self.profile.managers)
-        ignored = common.ignores(mappings(parent.object, *_IGNORE), edit)
+        ignored = parent.ignore_rules.cover(child, edit.path)
         if sent is False:
             return Stance(Verdict.HOLDS, f"the chart of {name} does not declare this field")
         if sent and same(get(child.object, edit.path), edit.value):
@@ -67,12 +64,10 @@ class HelmRelease(common.FluxReconciler):
         reason = f"the chart of {name} declares this field"
         if idle := _idle(parent, child) or (ignored and "drift detection ignores it"):
             return Stance(Verdict.ON_NEXT_SYNC, f"{reason}, but {idle}", _UPGRADE)
-        return Stance(
-            Verdict.REVERTED, f"{reason}, and drift detection is on", common.interval(parent)
-        )
+        return Stance(Verdict.REVERTED, f"{reason}, and drift detection is on", parent.interval)
 
-    def traces(self, view: View, link: Link, child: Observation) -> Iterator[Trace]:
-        return events.traces(view, link.parent, "DriftCorrected", naming=child.identity.name)
+    def signs(self, view: View, link: Link, child: Observation) -> Iterator[Sign]:
+        return events.signs(view, link.parent, "DriftCorrected", naming=child.identity.name)
 
     def pauses(self, view: View, link: Link, edit: Edit) -> Iterator[Remedy]:
         if link.observation:
@@ -83,17 +78,29 @@ class HelmRelease(common.FluxReconciler):
             }
             yield Remedy(
                 f"Have {link.parent} ignore drift in {format_path(edit.path)} of {target}",
-                (Edit.append(link.observation, _IGNORE, rule),),
+                (Edit.append(link.observation, (*DRIFT_DETECTION, "ignore"), rule),),
                 ("The next upgrade of the release still resets the field.",),
                 (link.parent,),
             )
         yield from super().pauses(view, link, edit)
 
+    def delivery_path(self, view: View, link: Link) -> DeliveryPath:
+        conflicts = link.unread
+        if link.observation:
+            mode = FluxObject(view, link.observation).drift_mode
+            watched = f"In its Events, as driftDetection is {mode}."
+            conflicts = watched if mode in ("enabled", "warn") else helm.DELIVERY.conflicts
+        green = "Ready means that the last Helm action succeeded, not that it still works."
+        return DeliveryPath("flux", "Flux HelmRelease", green, helm.DELIVERY.pruning, conflicts)
 
-def _idle(parent: Observation, child: Observation) -> str | None:
-    if common.suspended(parent):
+    def stamps(self, view: View, link: Link, live: Observation) -> dict[Path, str]:
+        return helm.own_label(live)
+
+
+def _idle(parent: FluxObject, child: Observation) -> str | None:
+    if parent.suspended:
         return "it is suspended"
-    if dig(parent.object, "spec", "driftDetection", "mode") != "enabled":
+    if parent.drift_mode != "enabled":
         return "drift correction is off"
     # The controller reads this mark from the chart's manifest, so a hand-added one does nothing.
     for section in ("labels", "annotations"):

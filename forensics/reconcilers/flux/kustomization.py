@@ -5,24 +5,25 @@ from shlex import quote
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
-from forensics.kube.kinds import KindInfo
 from forensics.kube.paths import get
-from forensics.kube.values import ABSENT, Object, mappings, same, string
+from forensics.kube.values import ABSENT, Object, same, string
 from forensics.reconcilers import declared, events
 from forensics.reconcilers.base import (
+    ActivePause,
     Activity,
-    Brake,
+    DeliveryPath,
     Edit,
     Link,
+    ParentKind,
     Profile,
     Remedy,
     Stance,
-    Trace,
     Watch,
 )
 from forensics.reconcilers.flux import common
 from forensics.reconcilers.flux.kinds import KUSTOMIZATION, SOURCES
-from forensics.results.governance import Verdict
+from forensics.reconcilers.flux.reader import FluxObject
+from forensics.results.governance import Sign, Verdict
 
 _RECONCILE = f"{KUSTOMIZATION.group}/reconcile"
 _SSA = f"{KUSTOMIZATION.group}/ssa"
@@ -31,10 +32,9 @@ _OPT_OUT = ("metadata", "annotations", _RECONCILE)
 
 class Kustomization(common.FluxReconciler):
     name = "kustomization"
-    kind = KUSTOMIZATION
     profile = Profile(
-        kinds=(KindInfo.guess(KUSTOMIZATION, "ks"), *map(KindInfo.guess, SOURCES)),
-        watches=tuple(map(Watch, (KUSTOMIZATION, *SOURCES))),
+        ParentKind(KUSTOMIZATION, ("ks",)),
+        watches=tuple(map(Watch, SOURCES)),
         bookkeeping={None: common.REQUESTS},
         marks=tuple(
             ("metadata", "labels", f"{KUSTOMIZATION.group}/{k}") for k in ("name", "namespace")
@@ -50,17 +50,19 @@ class Kustomization(common.FluxReconciler):
         if mark := _opted_out(child.object):
             return Activity(False, f"the object is annotated {mark}", "nothing")
         what = "every field that its source declares, and fields that kubectl added"
-        if common.suspended(link.observation):
+        parent = FluxObject(view, link.observation)
+        if parent.suspended:
             return Activity(False, "suspended", f"{what}, once it is resumed")
-        return Activity(True, "corrects drift", f"{what}, {common.interval(link.observation)}")
+        return Activity(True, "corrects drift", f"{what}, {parent.interval}")
 
     def stance(self, view: View, link: Link, edit: Edit) -> Stance:
-        parent, name, child = link.observation, str(link.parent), edit.target
+        name, child = str(link.parent), edit.target
         if mark := _opted_out(edit.result):
             return Stance(Verdict.HOLDS, f"{name} skips objects that are annotated {mark}")
-        if parent is None:
+        if link.observation is None:
             return Stance.unreadable(link)
-        ignored = common.ignores(mappings(parent.object, "spec", "ignore"), edit)
+        parent = FluxObject(view, link.observation)
+        ignored = parent.ignore_rules.cover(child, edit.path)
         if ignored is not False:
             verdict, doubt = (Verdict.HOLDS, "") if ignored else (Verdict.UNKNOWN, "may ")
             return Stance(verdict, f"the ignore rules of {name} {doubt}cover this field")
@@ -85,14 +87,14 @@ class Kustomization(common.FluxReconciler):
         )
         hint = "An edit made with --field-manager=flux-client-side-apply is left alone."
         warnings = () if sent else (hint,)
-        if common.suspended(parent):
+        if parent.suspended:
             return Stance(Verdict.ON_NEXT_SYNC, reason, "once it is resumed", warnings)
-        return Stance(Verdict.REVERTED, reason, common.interval(parent), warnings)
+        return Stance(Verdict.REVERTED, reason, parent.interval, warnings)
 
-    def traces(self, view: View, link: Link, child: Observation) -> Iterator[Trace]:
+    def signs(self, view: View, link: Link, child: Observation) -> Iterator[Sign]:
         own = child.identity
         named = "/".join(filter(None, (own.kind, own.namespace, own.name)))
-        return events.traces(view, link.parent, "Progressing", naming=f"{named} configured")
+        return events.signs(view, link.parent, "Progressing", naming=f"{named} configured")
 
     def pauses(self, view: View, link: Link, edit: Edit) -> Iterator[Remedy]:
         target = edit.target.identity
@@ -104,10 +106,21 @@ class Kustomization(common.FluxReconciler):
         )
         yield from super().pauses(view, link, edit)
 
-    def brakes(self, view: View, parent: Observation) -> Iterator[Brake]:
-        yield from super().brakes(view, parent)
-        if get(parent.object, _OPT_OUT) == "disabled":
-            yield Brake(parent, "Flux skips it", (Edit(parent, _OPT_OUT, ABSENT),))
+    def opt_outs(self, child: Observation) -> Iterator[ActivePause]:
+        if get(child.object, _OPT_OUT) == "disabled":
+            yield ActivePause(child, "Flux skips it", (Edit(child, _OPT_OUT, ABSENT),))
+
+    def delivery_path(self, view: View, link: Link) -> DeliveryPath:
+        green = pruning = link.unread
+        if link.observation:
+            parent = FluxObject(view, link.observation)
+            checked = parent.checks_health
+            health = "its health checks passed" if checked else "says nothing about health"
+            green = f"Ready means that the revision was applied, and {health}."
+            fate = "are deleted: prune is on" if parent.spec.get("prune") else "stay: prune is off"
+            pruning = f"Omitted objects {fate}."
+        conflicts = "Only in its Events and log: each interval it forces its fields back."
+        return DeliveryPath("flux", "Flux Kustomization", green, pruning, conflicts)
 
 
 def _opted_out(obj: Object) -> str | None:

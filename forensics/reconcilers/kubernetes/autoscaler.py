@@ -1,30 +1,33 @@
 """HorizontalPodAutoscalers, which write one field of their target."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from forensics.evidence.observations import Observation
-from forensics.evidence.view import Presence, View
+from forensics.evidence.view import View
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.paths import Path
 from forensics.kube.values import ABSENT, dig, mapping, mappings, string
 from forensics.reconcilers import events, managers
 from forensics.reconcilers.base import (
+    UNSPECIFIED,
+    ActivePause,
     Activity,
-    Brake,
     Claim,
+    Declares,
     Edit,
+    Fixable,
     Link,
+    Lists,
+    ParentKind,
     Profile,
-    Reconciler,
-    Relation,
     Remedy,
     Stance,
-    Trace,
-    Watch,
     Write,
 )
 from forensics.results.causes import Declaration, Mechanism
-from forensics.results.governance import Verdict
+from forensics.results.governance import Sign, Verdict
+from forensics.results.graph import EdgeKind
 
 AUTOSCALER = GroupKind("autoscaling", "HorizontalPodAutoscaler")
 _REPLICAS = ("spec", "replicas")
@@ -32,9 +35,9 @@ _ACCOUNT = "system:serviceaccount:kube-system:horizontal-pod-autoscaler"
 _RESCALED = "SuccessfulRescale"
 
 
-class Autoscaler(Reconciler):
+class Autoscaler(Declares, Fixable, Lists):
     name = "autoscaler"
-    profile = Profile(watches=(Watch(AUTOSCALER),), scope=_REPLICAS)
+    profile = Profile(ParentKind(AUTOSCALER), scope=_REPLICAS)
 
     def links(self, view: View, child: Observation) -> Iterator[Link]:
         if dig(child.object, *_REPLICAS) is None:
@@ -42,23 +45,14 @@ class Autoscaler(Reconciler):
         for scaler in view.referrers(child.identity, AUTOSCALER):
             if child.identity in self.members(view, scaler):
                 evidence = f"its scaleTargetRef names {child.identity}"
-                yield Link(
-                    self,
-                    Relation.AUTOSCALER,
-                    scaler.identity,
-                    scaler.uid,
-                    scaler,
-                    Presence.FOUND,
-                    evidence,
-                )
+                yield Link.to(self, EdgeKind.AUTOSCALER, scaler, evidence)
 
     def members(self, view: View, parent: Observation) -> Iterator[Identity]:
-        if parent.identity.group_kind == AUTOSCALER:
-            ref = mapping(parent.object, "spec", "scaleTargetRef")
-            kind = GroupKind.of(ref)
-            if kind.group == "extensions" or "apiVersion" not in ref:
-                kind = kind._replace(group="apps")
-            yield parent.identity.sibling(kind, string(ref, "name"))
+        ref = mapping(parent.object, "spec", "scaleTargetRef")
+        kind = GroupKind.of(ref)
+        if kind.group == "extensions" or "apiVersion" not in ref:
+            kind = kind._replace(group="apps")
+        yield parent.identity.sibling(kind, string(ref, "name"))
 
     def claim(self, view: View, link: Link, write: Write) -> Claim | None:
         if write.manager not in managers.CONTROLLER_MANAGERS:
@@ -78,8 +72,8 @@ class Autoscaler(Reconciler):
         tied = event is not None or (by_account and sole)
         return Claim(link, Mechanism.AUTOSCALER, write.manager, tuple(evidence), tied)
 
-    def traces(self, view: View, link: Link, child: Observation) -> Iterator[Trace]:
-        return events.traces(view, link.parent, _RESCALED)
+    def signs(self, view: View, link: Link, child: Observation) -> Iterator[Sign]:
+        return events.signs(view, link.parent, _RESCALED)
 
     def declaration(
         self, view: View, link: Link, child: Observation, path: Path
@@ -95,32 +89,22 @@ class Autoscaler(Reconciler):
         return Activity(True, f"keeps {_range(link)}", "spec.replicas")
 
     def stance(self, view: View, link: Link, edit: Edit) -> Stance:
-        low, high = _bounds(link.observation)
         wanted = 1 if edit.value is ABSENT else edit.value
+        current = dig(edit.target.object, *_REPLICAS)
+        if wanted is UNSPECIFIED and isinstance(current, int):
+            # Its answer depends on the number, so take the likeliest: one more.
+            wanted = current + 1
         if not isinstance(wanted, int):
             return Stance(Verdict.UNKNOWN, "the API server takes only a whole number of replicas")
+        low, high = _bounds(link.observation)
         if wanted == 0 and low:
             warning = f"{link.parent} stays off until someone scales up again."
             return Stance(Verdict.HOLDS, "an autoscaler stops at 0 replicas", warnings=(warning,))
+        reason = f"{link.parent} allows only {_range(link)}"
+        outside = Stance(Verdict.REVERTED, reason, "within about 15 s")
         if not low <= wanted <= high:
-            reason = f"{link.parent} allows only {_range(link)}"
-            return Stance(Verdict.REVERTED, reason, "within about 15 s")
-        if low == high:
-            return Stance(Verdict.HOLDS, f"{link.parent} is pinned to {low}")
-        metrics = _has_metrics(link)
-        if metrics is None:
-            return Stance(Verdict.UNKNOWN, f"{link.parent} has not yet reported on its metrics")
-        desired = (
-            dig(link.observation.object, "status", "desiredReplicas") if link.observation else 0
-        )
-        if not metrics or wanted == desired:
-            why = (
-                "wants that many now" if metrics else "has no metrics, and only enforces its bounds"
-            )
-            warning = f"{link.parent} will move it when its metrics call for that."
-            return Stance(Verdict.HOLDS, f"{link.parent} {why}", warnings=(warning,))
-        when = "within about 15 s upwards, or after its 5-minute stabilization window downwards"
-        return Stance(Verdict.REVERTED, f"{link.parent} sets replicas from its metrics", when)
+            return outside
+        return replace(_within_bounds(link, wanted), out_of_bounds=outside)
 
     def pauses(self, view: View, link: Link, edit: Edit) -> Iterator[Remedy]:
         if link.observation and isinstance(edit.value, int) and edit.value > 0:
@@ -150,9 +134,26 @@ class Autoscaler(Reconciler):
             (edit.target.identity,),
         )
 
-    def brakes(self, view: View, parent: Observation) -> Iterator[Brake]:
-        if parent.identity.group_kind == AUTOSCALER and len(set(_bounds(parent))) == 1:
-            yield Brake(parent, f"pinned to {_bounds(parent)[0]} replicas")
+    def active_pauses(self, view: View, parent: Observation) -> Iterator[ActivePause]:
+        low, high = _bounds(parent)
+        if low == high:
+            yield ActivePause(parent, f"pinned to {low} replicas")
+
+
+def _within_bounds(link: Link, wanted: int) -> Stance:
+    low, high = _bounds(link.observation)
+    if low == high:
+        return Stance(Verdict.HOLDS, f"{link.parent} is pinned to {low}")
+    metrics = _has_metrics(link)
+    if metrics is None:
+        return Stance(Verdict.UNKNOWN, f"{link.parent} has not yet reported on its metrics")
+    desired = dig(link.observation.object, "status", "desiredReplicas") if link.observation else 0
+    if not metrics or wanted == desired:
+        why = "wants that many now" if metrics else "has no metrics, and only enforces its bounds"
+        warning = f"{link.parent} will move it when its metrics call for that."
+        return Stance(Verdict.HOLDS, f"{link.parent} {why}", warnings=(warning,))
+    when = "within about 15 s upwards, or after its 5-minute stabilization window downwards"
+    return Stance(Verdict.REVERTED, f"{link.parent} sets replicas from its metrics", when)
 
 
 def _bounds(scaler: Observation | None) -> tuple[int, int]:

@@ -1,5 +1,7 @@
 """Writers that no object stands for: Kubernetes' own, and the programs in `managers`."""
 
+from collections.abc import Callable
+
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
 from forensics.kube import managed
@@ -10,48 +12,47 @@ from forensics.reconcilers import declared, managers
 from forensics.reconcilers.base import Edit, Stance
 from forensics.results.governance import Verdict
 
-_RBAC = "rbac.authorization.k8s.io"
-_AT_ONCE = "at once"
+_CLUSTER_ROLE = GroupKind("rbac.authorization.k8s.io", "ClusterRole")
 _AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"
 
 
-def stance(view: View, edit: Edit, spoken_for: set[str]) -> Stance | None:
-    """What such a writer would do. `spoken_for` are the managers that reconcilers answer for."""
+def stance(view: View, edit: Edit, spoken_for: Callable[[str], object]) -> Stance | None:
+    """What such a writer would do. `spoken_for` says if a reconciler answers for a manager."""
     if same(get(edit.target.object, edit.path), edit.value):
         return None
-    return _kubernetes(view, edit) or _program(edit, spoken_for)
+    found = _at_once(view, edit.target, edit.path) or _later(edit.target, edit.path)
+    return found or _program(edit, spoken_for)
 
 
 def restores(view: View, target: Observation, path: Path) -> str | None:
     """Why Kubernetes itself puts this field back at once, if it does."""
-    found = _kubernetes(view, Edit(target, path, ABSENT))
-    return found.reason if found and found.when == _AT_ONCE else None
+    found = _at_once(view, target, path)
+    return found.reason if found else None
 
 
-def _kubernetes(view: View, edit: Edit) -> Stance | None:
-    target, path = edit.target, edit.path
+def _at_once(view: View, target: Observation, path: Path) -> Stance | None:
     kind, name = target.identity.group_kind, target.identity.name
 
-    def at_once(reason: str, *warnings: str) -> Stance:
-        return Stance(Verdict.REVERTED, reason, _AT_ONCE, warnings)
+    def reverted(reason: str, *warnings: str) -> Stance:
+        return Stance(Verdict.REVERTED, reason, "at once", warnings)
 
-    if (
-        kind == (_RBAC, "ClusterRole")
-        and path[0] == "rules"
-        and dig(target.object, "aggregationRule")
-    ):
-        return at_once(
+    if kind == _CLUSTER_ROLE and path[0] == "rules" and dig(target.object, "aggregationRule"):
+        return reverted(
             "it is an aggregated ClusterRole, whose rules Kubernetes recomputes",
             "Put the rule in a ClusterRole whose labels its aggregationRule selects.",
         )
     if kind == CONFIG_MAP and name == "kube-root-ca.crt" and path[0] == "data":
-        return at_once("Kubernetes publishes this ConfigMap in every namespace")
+        return reverted("Kubernetes publishes this ConfigMap in every namespace")
     if kind == NAMESPACE and path == ("metadata", "labels", "kubernetes.io/metadata.name"):
-        return at_once("the API server sets this label on every write")
+        return reverted("the API server sets this label on every write")
     if kind == ("", "Endpoints") and path[0] == "subsets":
         service = view.get(target.identity.sibling(GroupKind("", "Service"), name)).observation
         if service and dig(service.object, "spec", "selector"):
-            return at_once(f"Kubernetes computes it from the selector of Service/{name}")
+            return reverted(f"Kubernetes computes it from the selector of Service/{name}")
+    return None
+
+
+def _later(target: Observation, path: Path) -> Stance | None:
     if target.annotations.get(_AUTOUPDATE) == "true" and path[0] in ("rules", "subjects"):
         return Stance(
             Verdict.ON_NEXT_SYNC,
@@ -65,7 +66,7 @@ def _kubernetes(view: View, edit: Edit) -> Stance | None:
     return None
 
 
-def _program(edit: Edit, spoken_for: set[str]) -> Stance | None:
+def _program(edit: Edit, spoken_for: Callable[[str], object]) -> Stance | None:
     for entry in managed.holders_in(edit.target.object, edit.path):
         if entry.manager == managers.KUBECTL_APPLY or (
             entry.operation == "Apply" and managers.is_client(entry.manager)
@@ -74,7 +75,7 @@ def _program(edit: Edit, spoken_for: set[str]) -> Stance | None:
                 f"It was applied as {entry.manager}: whoever applies that again undoes the edit."
             )
             return Stance(Verdict.HOLDS, "no other program holds this field", warnings=(warning,))
-        if entry.manager in spoken_for or entry.manager in managers.CONTROLLER_MANAGERS:
+        if spoken_for(entry.manager) or entry.manager in managers.CONTROLLER_MANAGERS:
             continue
         program = managers.known(entry.manager)
         if program and program.restores:

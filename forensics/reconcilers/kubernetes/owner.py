@@ -13,11 +13,13 @@ from forensics.reconcilers import managers
 from forensics.reconcilers.base import (
     Activity,
     Claim,
+    Declares,
+    Deletes,
     Edit,
+    Fixable,
     Link,
     Profile,
     Reconciler,
-    Relation,
     Remedy,
     Stance,
     Write,
@@ -25,6 +27,7 @@ from forensics.reconcilers.base import (
 from forensics.results.causes import Declaration, Mechanism
 from forensics.results.document import FieldValue
 from forensics.results.governance import Verdict
+from forensics.results.graph import EdgeKind
 
 _DEPLOYMENT = GroupKind("apps", "Deployment")
 _BUILT_IN_GROUPS = ("", "apps", "batch")
@@ -52,16 +55,16 @@ def owner_links(
         parent = lookup.observation
         if parent is None or (parent.uid and parent.uid != uid):
             parent = _about_to_be_seen(view, identity, uid) or parent
-        relation = Relation.CONTROLLER if ref.get("controller") is True else Relation.OWNER
+        relation = EdgeKind.CONTROLLER if ref.get("controller") is True else EdgeKind.OWNER
         presence, evidence = lookup.presence, f"ownerReference to UID {uid}"
         if parent and parent.uid and uid and parent.uid != uid:
             evidence += f", but that name now has UID {parent.uid}"
-            relation, parent, presence = Relation.STALE_OWNER, None, Presence.ABSENT
+            relation, parent, presence = EdgeKind.STALE_OWNER, None, Presence.ABSENT
         elif parent:
             presence = Presence.FOUND
             evidence += ", which matches" if parent.uid and uid else ", matched by name alone"
         elif presence is Presence.ABSENT:
-            relation, evidence = Relation.DANGLING_OWNER, f"{evidence}, which no longer exists"
+            relation, evidence = EdgeKind.DANGLING_OWNER, f"{evidence}, which no longer exists"
         verified = bool(parent and parent.uid and uid)
         yield Link(reconciler, relation, identity, uid, parent, presence, evidence, verified)
 
@@ -74,7 +77,7 @@ def _about_to_be_seen(view: View, identity: Identity, uid: str) -> Observation |
     return later if later and later.uid == uid else None
 
 
-class Owner(Reconciler):
+class Owner(Declares, Deletes, Fixable):
     name = "owner"
     profile = Profile(
         bookkeeping={
@@ -179,7 +182,7 @@ class Owner(Reconciler):
             )
         return Remedy(f"Change {link.parent}, from which this object is made")
 
-    def concession(self, view: View, link: Link, edit: Edit) -> Remedy | None:
+    def release_field(self, view: View, link: Link, edit: Edit) -> Remedy | None:
         return Remedy(f"Change or delete {link.parent}, from which this object is made")
 
     def pauses(self, view: View, link: Link, edit: Edit) -> Iterator[Remedy]:

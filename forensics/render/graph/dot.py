@@ -9,13 +9,14 @@ import graphviz
 
 from forensics.evidence.view import Presence
 from forensics.render.graph.labels import (
-    EDGE_WORDS,
     Label,
     Labels,
+    Words,
     edge_lines,
     edges_into,
     editors_inside,
     field_lines,
+    legend,
     shorten,
 )
 from forensics.render.scope import gap_lines
@@ -43,10 +44,11 @@ _STROKES = {
     EdgeKind.STALE_OWNER: _Stroke("dotted", "box", _AMBER, 2),
     EdgeKind.DANGLING_OWNER: _Stroke("dotted", "obox", _AMBER, 2),
     EdgeKind.TRACKING: _Stroke("dashed", "normal", _BLUE),
-    EdgeKind.CLAIM: _Stroke("dashed", "empty", _AMBER),
+    EdgeKind.CONTENDER: _Stroke("dashed", "empty", _AMBER),
     EdgeKind.HELM: _Stroke("dashed", "diamond", _BLUE),
     EdgeKind.FLUX: _Stroke("dashed", "odiamond", _BLUE),
     EdgeKind.AUTOSCALER: _Stroke("solid", "dot", _BLUE),
+    EdgeKind.OPERATOR: _Stroke("dashed", "dot", _BLUE),
     EdgeKind.LISTED: _Stroke("dotted", "empty", _GREY),
     EdgeKind.SOURCE: _Stroke("dotted", "normal", _GREY),
     EdgeKind.MANAGER: _Stroke("dotted", "odot", _GREY),
@@ -184,8 +186,7 @@ def _widest_row(graph: Graph) -> int:
 
 
 def _legend(graph: Graph) -> str:
-    used = {edge.kind for edge in graph.edges}
-    rows = [_legend_row(kind) for kind in EdgeKind if kind in used]
+    rows = [_legend_row(kind, words) for kind, words in legend(graph)]
     notes = [
         note
         for note, applies in (
@@ -212,8 +213,8 @@ def _legend(graph: Graph) -> str:
     )
 
 
-def _legend_row(kind: EdgeKind) -> str:
-    stroke, words = _STROKES[kind], EDGE_WORDS[kind]
+def _legend_row(kind: EdgeKind, words: Words) -> str:
+    stroke = _STROKES[kind]
     # A cell's border cannot be dashed on one side alone, so the line is a row of filled cells.
     dash, space, times = {"solid": (44, 0, 1), "dashed": (6, 3, 5), "dotted": (2, 4, 7)}[
         stroke.line

@@ -1,13 +1,13 @@
 """What nodes and edges are called, whichever format draws them."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
 from forensics.evidence.view import Presence
 from forensics.kube.users import SERVICE_ACCOUNT
 from forensics.render.terminal import count, printable
-from forensics.results.causes import Mechanism
+from forensics.render.words import plural
+from forensics.results.causes import Mechanism, short_revision
 from forensics.results.findings import Confidence
 from forensics.results.graph import FINDING_EDGES, Edge, EdgeKind, Graph, Node, NodeType
 
@@ -17,16 +17,17 @@ class Words(NamedTuple):
     legend: str
 
 
-EDGE_WORDS = {
+_EDGE_WORDS = {
     EdgeKind.CONTROLLER: Words("controls", "controlling ownerReference; the UID matches"),
     EdgeKind.OWNER: Words("owns", "ownerReference that does not control"),
     EdgeKind.STALE_OWNER: Words("stale owner", "ownerReference to a UID that was replaced"),
     EdgeKind.DANGLING_OWNER: Words("dangling owner", "ownerReference to nothing"),
     EdgeKind.TRACKING: Words("tracks", "Argo CD's tracking mark names the Application"),
-    EdgeKind.CLAIM: Words("claims", "the Application lists it, but the mark does not agree"),
+    EdgeKind.CONTENDER: Words("claims", "the Application lists it, but the mark does not agree"),
     EdgeKind.HELM: Words("Helm", "part of a Helm release"),
     EdgeKind.FLUX: Words("Flux", "applied by Flux"),
     EdgeKind.AUTOSCALER: Words("scales", "an autoscaler's target"),
+    EdgeKind.OPERATOR: Words("operates", "governed by the reconciler of that name"),
     EdgeKind.LISTED: Words("lists", "named by the parent alone"),
     EdgeKind.SOURCE: Words("source", "repository, with path and revision"),
     EdgeKind.MANAGER: Words("holds fields", "a field manager in managedFields"),
@@ -41,8 +42,7 @@ _PRESENCE = {
     Presence.FORBIDDEN: "forbidden to read",
     Presence.NOT_RECORDED: "not recorded",
 }
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_SUSPECT = (EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER, EdgeKind.CLAIM)
+_SUSPECT = (EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER, EdgeKind.CONTENDER)
 _FIELDS_SHOWN = 3
 _EDIT_ARROWS = 5
 
@@ -69,7 +69,7 @@ class Labels:
             return Label("writer", node.kind or "unknown", [])
         if node.count > 1:
             return Label(
-                f"{node.count:,} {plural(kind_of(node))}",
+                f"{node.count:,} {plural(node.kind)}",
                 f"{node.name} and {node.count - 1:,} more",
                 [*self._spread(node), *states(node)],
             )
@@ -79,7 +79,7 @@ class Labels:
             details += [f"in {ref.cluster}"] if self._clusters else []
             if ref.uid and self._incarnations[ref.identity] > 1:
                 details.append(f"uid {ref.uid[:8]}")
-        return Label(kind_of(node), node.name, [*details, *states(node)])
+        return Label(node.kind, node.name, [*details, *states(node)])
 
     def _spread(self, fold: Node) -> list[str]:
         namespaces = {ref.namespace for ref in fold.members if ref.namespace}
@@ -91,26 +91,10 @@ class Labels:
         ]
 
 
-def kind_of(node: Node) -> str:
-    return "Helm release" if node.type is NodeType.RELEASE else node.kind
-
-
 def states(node: Node) -> list[str]:
     never_seen = node.presence is Presence.ABSENT and node.object and not node.object.uid
     state = "missing" if never_seen else _PRESENCE.get(node.presence)
     return [word for word in (state, "CONFLICT" if node.conflict else None) if word]
-
-
-def plural(kind: str) -> str:
-    if kind.endswith(("ss", "x", "ch", "sh")):
-        return f"{kind}es"
-    if re.search("[^aeiou]y$", kind):
-        return f"{kind[:-1]}ies"
-    return kind if kind.endswith("s") else f"{kind}s"
-
-
-def short_revision(revision: str) -> str:
-    return revision[:7] if _COMMIT.fullmatch(revision) else revision
 
 
 def shorten(text: str, limit: int) -> str:
@@ -119,12 +103,26 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit // 3]}…{text[limit // 3 + 1 - limit :]}"
 
 
+def _edge_words(edge: Edge) -> Words:
+    words = _EDGE_WORDS[edge.kind]
+    return words._replace(label=edge.label) if edge.label else words
+
+
+def legend(graph: Graph) -> list[tuple[EdgeKind, Words]]:
+    used = sorted({(edge.kind, _edge_words(edge)) for edge in graph.edges})
+    return [entry for kind in EdgeKind for entry in used if entry[0] is kind]
+
+
+def source_words(edge: Edge) -> list[str]:
+    revision = edge.revision and f"@ {short_revision(edge.revision)}"
+    return [word for word in (edge.path, revision) if word]
+
+
 def edge_lines(edge: Edge) -> list[str]:
     """The first line names the edge's kind, so that a picture needs no colour."""
-    word = EDGE_WORDS[edge.kind].label
+    word = _edge_words(edge).label
     if edge.kind is EdgeKind.SOURCE:
-        revision = f"@ {short_revision(edge.revision)}" if edge.revision else ""
-        return [" ".join(filter(None, (word, edge.path, revision)))]
+        return [" ".join((word, *source_words(edge)))]
     if edge.kind is EdgeKind.EDIT and not edge.fields:
         word = "deleted"
     if edge.kind is EdgeKind.FIGHT:

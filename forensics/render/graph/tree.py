@@ -9,7 +9,7 @@ from forensics.render.graph.labels import (
     edges_into,
     field_lines,
     is_suspect,
-    short_revision,
+    source_words,
 )
 from forensics.render.scope import write_scope
 from forensics.render.terminal import Page, printable
@@ -130,8 +130,7 @@ class _Tree:
                 "red",
             )
         if edge.kind is EdgeKind.SOURCE:
-            revision = f"@ {short_revision(edge.revision)}" if edge.revision else ""
-            return "source", " ".join(filter(None, (who, edge.path, revision))), "dim"
+            return "source", " ".join((who, *source_words(edge))), "dim"
         if edge.kind is EdgeKind.RECREATED:
             uid = party.object.uid if party.object else None
             return "recreated", f"in place of uid {uid[:8]}" if uid else "", "yellow"

@@ -12,14 +12,14 @@ from forensics.kube.identity import Identity
 from forensics.kube.paths import parse_path
 from forensics.kube.users import is_person
 from forensics.render.gaps import gap_spans
-from forensics.render.graph.labels import edge_lines, is_suspect, kind_of, states
+from forensics.render.graph.labels import edge_lines, is_suspect, source_words, states
 from forensics.render.replay.cards import cards
 from forensics.render.replay.versions import pack
 from forensics.render.scope import covered, gap_lines
 from forensics.render.terminal import count, printable, value_text
 from forensics.render.words import writer_text
 from forensics.results.document import Scope
-from forensics.results.graph import Node
+from forensics.results.graph import EdgeKind, Node
 from forensics.results.timeline import WRITTEN, Action, Step, Timeline
 
 _SEARCHED_CHARACTERS = 400
@@ -115,7 +115,7 @@ def _place(identity: Identity, several: bool) -> str:
 
 def _node(node: Node, several: bool) -> dict[str, Any]:
     return {
-        "kind": printable(kind_of(node)),
+        "kind": printable(node.kind),
         "name": printable(node.name),
         "place": _place(node.object.identity, several) if node.object else "",
         "unseen": node.presence is not Presence.FOUND,
@@ -125,7 +125,8 @@ def _node(node: Node, several: bool) -> dict[str, Any]:
 
 def _tie(span: Span, nodes: dict[str, int]) -> list[Any]:
     edge = span.edge
-    label = printable(edge_lines(edge)[0]).removeprefix("source ")
+    place = source_words(edge) if edge.kind is EdgeKind.SOURCE else []
+    label = printable(" ".join(place) or edge_lines(edge)[0])
     ends = nodes[edge.source], nodes[edge.target]
     return [
         *ends,

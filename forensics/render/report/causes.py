@@ -7,10 +7,9 @@ from forensics.evidence.observations import Source
 from forensics.render import markdown as md
 from forensics.render.contrast import contrast
 from forensics.render.gaps import gap_spans
-from forensics.render.graph.labels import plural
 from forensics.render.stories import begins_with_edit, chain_text, editor_text, found_text, unique
 from forensics.render.terminal import clock, count, located, value_text
-from forensics.render.words import cause_text, seconds_text, writer_text
+from forensics.render.words import cause_text, plural, seconds_text, writer_text
 from forensics.results.causes import Mechanism
 from forensics.results.document import ObjectRef
 from forensics.results.findings import Confidence, Explanation, Fight, Revert

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from forensics.analysis.graph.fold import fold
 from forensics.render import markdown as md
-from forensics.render.graph.labels import EDGE_WORDS
+from forensics.render.graph.labels import legend
 from forensics.render.graph.mermaid import to_mermaid
 from forensics.render.report import causes, certainty, remedies, timeline
 from forensics.render.report.causes import Cause, causes_of
 from forensics.render.scope import covered, gap_lines
 from forensics.render.terminal import count
-from forensics.results.graph import FINDING_EDGES, EdgeKind
+from forensics.results.graph import FINDING_EDGES
 from forensics.results.postmortem import Postmortem
 
 
@@ -57,9 +57,7 @@ def _graph(facts: Postmortem) -> Iterator[str]:
     if facts.findings.leads:
         yield "For a lead, it shows what was last seen above the object, which accuses nobody."
     yield md.fenced(to_mermaid(fold(graph)).splitlines(), "mermaid")
-    used = {edge.kind for edge in graph.edges}
-    words = (EDGE_WORDS[kind] for kind in EdgeKind if kind in used)
-    yield md.bullets(f"*{label}*: {legend}" for label, legend in words)
+    yield md.bullets(f"*{md.text(words.label)}*: {words.legend}" for _, words in legend(graph))
 
 
 def _coverage(facts: Postmortem) -> Iterator[str]:

@@ -1,0 +1,117 @@
+"""Edits, to a live object or to its source, and the remedies that are made of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any, Final
+
+from forensics.evidence.observations import Observation
+from forensics.kube.identity import Identity
+from forensics.kube.paths import Path, format_path, get, put
+from forensics.kube.tokens import contains_token
+from forensics.kube.values import ABSENT, Object, show
+from forensics.results.causes import SourceRef
+
+
+class _Unspecified(StrEnum):
+    VALUE = "(unspecified)"
+
+
+#: An edit's value where the question is about the field: it differs from every declared value.
+UNSPECIFIED: Final = _Unspecified.VALUE
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A change that someone made, or might make. A value of ABSENT removes the field."""
+
+    target: Observation
+    path: Path
+    value: Any
+    #: The field manager that it is made with; "" if that is not known.
+    manager: str = ""
+
+    @property
+    def result(self) -> Object:
+        edited: Object = put(self.target.object, self.path, self.value)
+        return edited
+
+    @property
+    def shown_value(self) -> str:
+        """The value in advice, where a stand-in for a hidden one must not be copied."""
+        return "your value" if contains_token(self.value) else show(self.value)
+
+    @classmethod
+    def append(cls, target: Observation, path: Path, item: Any) -> "Edit":
+        """Adds to a list, keeping the entries that are already in it."""
+        items = get(target.object, path)
+        return cls(target, path, [*(items if isinstance(items, list) else ()), item])
+
+    @classmethod
+    def drop(cls, target: Observation, path: Path, index: int) -> "Edit":
+        items = get(target.object, path)
+        return cls(target, path, [*items[:index], *items[index + 1 :]] or ABSENT)
+
+
+@dataclass(frozen=True, slots=True)
+class SourceEdit:
+    """Edits of one object, to be made in whatever `reader` renders it from."""
+
+    reader: Identity
+    sources: tuple[SourceRef, ...]
+    edits: tuple[Edit, ...]
+
+    @property
+    def origin(self) -> str:
+        return origin(self.reader, self.sources)
+
+
+def origin(reader: Identity, sources: Sequence[SourceRef]) -> str:
+    return " and ".join(map(str, sources)) or f"the source of {reader}"
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    """One reconciler's part in a plan: live edits, an edit of its source, or advice alone."""
+
+    summary: str
+    edits: tuple[Edit, ...] = ()
+    side_effects: tuple[str, ...] = ()
+    blast_radius: tuple[Identity, ...] = ()
+    #: The edits change the field through the reconciler, so the user's own edit is not needed.
+    delivers: bool = False
+    source_edit: SourceEdit | None = None
+
+    @classmethod
+    def commit(cls, change: SourceEdit, side_effects: tuple[str, ...] = ()) -> "Remedy":
+        first = change.edits[0]
+        target, fields = first.target.identity, ", and ".join(map(_instruction, change.edits))
+        what = f"in {target}, {fields}" if first.path else f"remove {target}"
+        summary = f"Commit it to {change.origin}: {what}"
+        return cls(summary, (), side_effects, (target,), source_edit=change)
+
+    @classmethod
+    def merged(cls, parts: Sequence["Remedy"]) -> "Remedy":
+        """One reconciler's remedies for several fields of one object."""
+        first = parts[0]
+        if first.source_edit and all(part.source_edit for part in parts):
+            edits = tuple(e for part in parts if part.source_edit for e in part.source_edit.edits)
+            return cls.commit(replace(first.source_edit, edits=edits), first.side_effects)
+        return replace(
+            first,
+            summary=", and ".join(dict.fromkeys(part.summary for part in parts)),
+            edits=tuple(edit for part in parts for edit in part.edits),
+        )
+
+
+def _instruction(edit: Edit) -> str:
+    field = format_path(edit.path)
+    return f"remove {field}" if edit.value is ABSENT else f"set {field} to {edit.shown_value}"
+
+
+@dataclass(frozen=True, slots=True)
+class ActivePause:
+    holder: Observation
+    description: str
+    #: The edits that lift it; none where they might remove something that was declared.
+    lift: tuple[Edit, ...] = ()

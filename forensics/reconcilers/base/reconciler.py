@@ -1,0 +1,155 @@
+"""The three questions that every reconciler answers, and the types of its answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from shlex import quote
+
+from forensics.evidence.observations import Observation
+from forensics.evidence.view import Presence, View
+from forensics.kube.identity import Identity
+from forensics.reconcilers.base.edits import Edit
+from forensics.reconcilers.base.profile import Profile
+from forensics.reconcilers.base.writes import Write
+from forensics.results.causes import Mechanism
+from forensics.results.governance import Verdict
+from forensics.results.graph import EdgeKind
+
+_UNREAD = {
+    Presence.FORBIDDEN: "reading that is forbidden",
+    Presence.NOT_RECORDED: "it is not in the evidence",
+}
+_ASK = "Ask someone who can read it to run this prediction, or the command below."
+_ELSEWHERE = "If that is in another cluster, add it with a second --context, or a dump with --with."
+
+
+class Reconciler(ABC):
+    """One controller. Each method's `view` is at the moment in question.
+
+    `name` and `profile` belong to the instance, so one class may stand for several controllers.
+    """
+
+    name: str
+    profile: Profile
+
+    @abstractmethod
+    def links(self, view: View, child: Observation) -> Iterator["Link"]:
+        """The ties from an object up to this reconciler's objects."""
+
+    @abstractmethod
+    def claim(self, view: View, link: "Link", write: Write) -> "Claim | None":
+        """Whether the link's parent made a write."""
+
+    @abstractmethod
+    def stance(self, view: View, link: "Link", edit: Edit) -> "Stance":
+        """What the link's parent would do about an edit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Ties an object to something above it."""
+
+    reconciler: Reconciler
+    relation: EdgeKind
+    parent: Identity
+    uid: str
+    #: The parent as seen at that moment; None if `presence` is not FOUND or it is no object.
+    observation: Observation | None
+    presence: Presence
+    evidence: str
+    #: False where the tie rests on a name or a mark that could not be checked.
+    verified: bool = True
+    #: What a graph calls it, where `relation` has no word of its own.
+    label: str = ""
+
+    @classmethod
+    def named(cls, reconciler: Reconciler, view: View, parent: Identity, evidence: str) -> "Link":
+        """An operator's tie to a parent that a mark on the object names, without a UID."""
+        found = view.get(parent)
+        seen = found.observation
+        where = parent, seen.uid if seen else "", seen, found.presence
+        return cls(reconciler, EdgeKind.OPERATOR, *where, evidence, bool(seen), reconciler.name)
+
+    @classmethod
+    def to(
+        cls,
+        reconciler: Reconciler,
+        relation: EdgeKind,
+        parent: Observation,
+        evidence: str,
+        verified: bool = True,
+    ) -> "Link":
+        where = parent.identity, parent.uid, parent, Presence.FOUND
+        label = reconciler.name if relation is EdgeKind.OPERATOR else ""
+        return cls(reconciler, relation, *where, evidence, verified, label)
+
+    @property
+    def unread(self) -> str:
+        """Stands for whatever only the parent would tell."""
+        return f"Unknown: {self.parent} is {self.presence.value}."
+
+    @property
+    def governs(self) -> bool:
+        return self.relation not in (EdgeKind.OWNER, EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER)
+
+    @property
+    def is_object(self) -> bool:
+        """False for a parent, such as a Helm release, that is no Kubernetes object."""
+        return self.observation is not None or self.presence is not Presence.FOUND
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A reconciler's answer that it made a write."""
+
+    link: Link
+    mechanism: Mechanism
+    #: The field manager that it writes as.
+    manager: str
+    evidence: tuple[str, ...]
+    #: A UID or a recorded operation ties the write to the parent.
+    tied: bool
+    #: What it was applying, one for each source.
+    revisions: tuple[str, ...] = ()
+    #: Who asked for the write, as with a manual sync.
+    person: str = ""
+    #: It acts only on drift, so what it replaced cannot have been its own value.
+    corrects_drift: bool = False
+    #: Its own removal of a field leaves no trace, so one that names no writer may be its own.
+    removals_are_silent: bool = False
+    #: It may delete an object only to create it again, within one operation.
+    may_replace: bool = False
+
+    @property
+    def revision(self) -> str:
+        """`revisions` as a document gives them."""
+        return ",".join(self.revisions)
+
+
+@dataclass(frozen=True, slots=True)
+class Stance:
+    """What one reconciler would do about an edit."""
+
+    verdict: Verdict
+    reason: str
+    when: str = ""
+    warnings: tuple[str, ...] = ()
+    #: For an unknown verdict, the command that would tell.
+    command: str = ""
+    #: Where only values within some bounds hold, its stance on the rest.
+    out_of_bounds: "Stance | None" = None
+    #: Whose it is, filled in by the forecast. None for a writer that no object stands for.
+    link: Link | None = None
+
+    @classmethod
+    def unreadable(cls, link: Link) -> "Stance":
+        parent = link.parent
+        place = f"-n {quote(parent.namespace)}" if parent.namespace else "-A"
+        resource = quote(str(parent.group_kind).lower())
+        selector = quote(f"metadata.name={parent.name}")
+        return cls(
+            Verdict.UNKNOWN,
+            f"{parent} governs it, but {_UNREAD.get(link.presence, 'no longer exists')}",
+            warnings=(_ELSEWHERE if link.presence is Presence.NOT_RECORDED else _ASK,),
+            command=f"kubectl get {resource} {place} --field-selector {selector} -o yaml",
+        )
