@@ -3,45 +3,43 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from forensics.analysis.graph.gather import below, incident_graph
 from forensics.analysis.plans.pauses import pauses_around
-from forensics.analysis.writes.timeline import Selection, timeline
+from forensics.analysis.walk import selected
+from forensics.analysis.writes.timeline import timeline
+from forensics.evidence.query import Query
 from forensics.kube.identity import Identity
 from forensics.kube.times import maybe_datetime
 from forensics.kube.tokens import without_tokens
 from forensics.kube.values import canonical_json
 from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.registry import BUILT_IN as registry
 from forensics.results.document import ObjectRef
 from forensics.results.findings import Explanation
 from forensics.results.postmortem import Digest, Postmortem, Reach, Revision
 
 
-def postmortem(archive: Estate, selection: Selection, findings: Explanation) -> Postmortem:
-    view = archive.at(selection.until)
+def postmortem(view: Estate, query: Query, findings: Explanation) -> Postmortem:
+    view = view.at(query.window.until)
     chains = list(_chains(findings))
     involved = {ref.identity for chain in chains for ref in chain}
     for others in (findings.never_took_effect, findings.leads, findings.held):
         involved |= {finding.object.identity for finding in others}
-    narrowed = replace(selection, identities=sorted(involved))
-    steps = timeline(archive, narrowed, findings, noise=False)[0].steps
-    governing = {info.kind for info in registry.known_kinds()}
-    may_pause = involved | {i for i in selection.identities if i.group_kind in governing}
+    narrowed = Query(objects=tuple(involved), window=query.window)
+    steps = timeline(view, narrowed, findings, noise=False)[0].steps
+    governing = {info.kind for info in view.registry.known_kinds()}
+    may_pause = involved | {i for i in selected(view, query) if i.group_kind in governing}
     roots = {chain[-1].identity: chain[-1] for chain in chains if len(chain) > 1}
     return Postmortem(
         findings=findings,
         timeline=steps,
         graph=incident_graph(view, findings),
-        reach=[reach for root in roots.values() if (reach := _reach(view, archive, root))],
-        revisions=[
-            r for identity in sorted(involved) for r in _revisions(archive, identity, selection)
-        ],
+        reach=[reach for root in roots.values() if (reach := _reach(view, root))],
+        revisions=[r for identity in sorted(involved) for r in _revisions(view, identity, query)],
         pauses=pauses_around(
             view, filter(None, (view.get(i).observation for i in sorted(may_pause)))
         ),
-        digest=digest(archive),
+        digest=digest(view),
     )
 
 
@@ -53,26 +51,26 @@ def _chains(findings: Explanation) -> Iterator[list[ObjectRef]]:
         yield from ([fight.object, *chain] for chain in fight.chains)
 
 
-def _reach(view: Estate, archive: Estate, root: ObjectRef) -> Reach | None:
+def _reach(view: Estate, root: ObjectRef) -> Reach | None:
     top = view.get(root.identity).observation
     if top is None:
         return None
-    kinds = Counter(node.kind for node in below(view, archive, top))
+    kinds = Counter(node.kind for node in below(view, top))
     return Reach(root=ObjectRef.of(top), governs=dict(sorted(kinds.items())))
 
 
-def _revisions(archive: Estate, identity: Identity, selection: Selection) -> list[Revision]:
+def _revisions(view: Estate, identity: Identity, query: Query) -> list[Revision]:
     """Each revision as it appeared. Of those before the window, only the last counts."""
     found: list[Revision] = []
     current: list[object] = []
-    for version in archive.history(identity):
-        if selection.until is not None and version.moment > selection.until:
+    for version in view.history(identity):
+        if query.window.until is not None and version.moment > query.window.until:
             break
-        sources = archive.at(version.moment).sources(version)
+        sources = view.at(version.moment).sources(version)
         fresh = [source for source in sources if source.revision and source not in current]
         if not fresh:
             continue
-        if selection.since is not None and version.moment <= selection.since:
+        if query.window.since is not None and version.moment <= query.window.since:
             found, fresh = [], sources
         current = list(sources)
         found += [
@@ -89,14 +87,14 @@ def _revisions(archive: Estate, identity: Identity, selection: Selection) -> lis
     return found
 
 
-def digest(archive: Estate) -> Digest:
+def digest(view: Estate) -> Digest:
     """The same for the same evidence, whether it is a recording or the files it came from."""
-    sha, census = hashlib.sha256(), archive.census()
-    for identity in sorted({*archive.identities(), *archive.audited()}):
-        for version in archive.history(identity):
+    sha, census = hashlib.sha256(), view.census()
+    for identity in sorted({*view.identities(), *view.audited()}):
+        for version in view.history(identity):
             entry = [version.type.value, version.time, version.object]
             sha.update(without_tokens(canonical_json(entry)) + b"\n")
-        for write in archive.writes(identity):
+        for write in view.writes(identity):
             request = [write.audit_id, write.verb, write.user, write.user_agent, write.completed]
             sha.update(without_tokens(canonical_json([*request, write.request])) + b"\n")
     return Digest(

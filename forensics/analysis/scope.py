@@ -2,27 +2,25 @@
 
 from forensics.evidence.holes import describe_holes
 from forensics.evidence.observations import Access
+from forensics.evidence.query import ALWAYS, Window
 from forensics.evidence.view import View
 from forensics.kube.identity import SECRET, GroupKind
-from forensics.kube.times import Time, maybe_datetime, to_datetime
+from forensics.kube.times import maybe_datetime, to_datetime
 from forensics.results.document import GapSpan, Scope
-
-# How a coverage's selector says, in words, that `record --app` or `export` narrowed it.
-_BY_APP, _EXPORTED = "what belongs to ", "exported for "
 
 
 def scope_of_moment(view: View) -> Scope:
     """For a question about one moment. Call it last: a live view learns its holes by asking."""
     moment = view.moment
-    scope = _scope(view, moment, moment)
+    scope = _scope(view, Window(moment, moment))
     scope.start = scope.end = maybe_datetime(moment)
     if not view.live and not view.coverage():
         scope.notes.append("Imported files do not say what they left out: other objects may exist.")
     return scope
 
 
-def scope_of_history(archive: View, since: Time | None = None, until: Time | None = None) -> Scope:
-    census, scope = archive.census(), _scope(archive, since, until)
+def scope_of_history(view: View, window: Window = ALWAYS) -> Scope:
+    census, scope = view.census(), _scope(view, window)
     scope.start, scope.end = maybe_datetime(census.start), maybe_datetime(census.end)
     scope.observations, scope.objects = census.observations, sum(census.kinds.values())
     scope.audit_writes = census.audit_writes
@@ -43,34 +41,33 @@ def scope_of_history(archive: View, since: Time | None = None, until: Time | Non
         scope.notes.append(
             "The audit log has no bodies, so it shows who wrote an object but not which field."
         )
-    if census.sources.get("watch") and not archive.coverage():
+    if census.sources.get("watch") and not view.coverage():
         scope.notes.append("An imported stream does not say which kinds or spans it missed.")
-    scope.notes += _narrowing(archive)
+    scope.notes += _narrowing(view)
     return scope
 
 
 def _narrowing(view: View) -> list[str]:
     """The kinds that were never followed in full."""
     watched = [span for span in view.coverage() if span.access is Access.WATCHED]
-    whole = {span.kind for span in watched if not (span.namespace or span.selector)}
+    whole = {span.kind for span in watched if not (span.namespace or span.narrowing)}
     notes = []
     if watched and SECRET not in whole:
         notes.append("Not all Secrets were recorded: `record --include secret` adds them.")
-    said = sorted({part for span in watched for part in span.selector.split("; ")})
-    notes += [f"Only {part} was recorded." for part in said if part.startswith(_BY_APP)]
-    notes += [f"This is only a part, {part}." for part in said if part.startswith(_EXPORTED)]
-    told = {span.kind for span in watched if _BY_APP in span.selector}
+    apps = {", ".join(span.narrowing.apps) for span in watched} - {""}
+    notes += [f"Only what belongs to {names} was recorded." for names in sorted(apps)]
+    parts = {part for span in watched for part in span.narrowing.exports}
+    notes += [f"This is only a part, exported for {part}." for part in sorted(parts)]
+    told = {SECRET, *whole, *(span.kind for span in watched if span.narrowing.apps)}
     limits: dict[GroupKind, set[str]] = {}
     for span in watched:
-        if span.kind not in (*whole, *told, SECRET):
-            selector = "; ".join(
-                p for p in span.selector.split("; ") if not p.startswith(_EXPORTED)
-            )
-            parts = (
+        if span.kind not in told:
+            recorded = span.narrowing._replace(exports=())
+            words = (
                 span.namespace and f"in namespace {span.namespace}",
-                selector and f"matching {selector}",
+                f"matching {recorded}" if recorded else "",
             )
-            limits.setdefault(span.kind, set()).add(" ".join(filter(None, parts)))
+            limits.setdefault(span.kind, set()).add(" ".join(filter(None, words)))
     kinds: dict[str, list[str]] = {}
     for kind, found in limits.items():
         if "" not in found:
@@ -82,16 +79,13 @@ def _narrowing(view: View) -> list[str]:
     ]
 
 
-def _scope(view: View, since: Time | None, until: Time | None) -> Scope:
-    def overlaps(start: Time, end: Time) -> bool:
-        return (since is None or end >= since) and (until is None or start <= until)
-
+def _scope(view: View, window: Window) -> Scope:
     clusters = [cluster.name for cluster in view.clusters()]
     holes = [
         span
         for span in view.coverage()
         if span.access in (Access.FORBIDDEN, Access.UNREACHABLE)
-        and (view.live or overlaps(span.start, span.end))
+        and (view.live or window.overlaps(span.start, span.end))
     ]
     return Scope(
         clusters=clusters,
@@ -106,6 +100,6 @@ def _scope(view: View, since: Time | None, until: Time | None) -> Scope:
                 reason=gap.reason,
             )
             for gap in view.gaps()
-            if overlaps(gap.start, gap.end)
+            if window.overlaps(gap.start, gap.end)
         ],
     )

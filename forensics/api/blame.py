@@ -26,20 +26,19 @@ def blame(
     refuse_file(target, where)
     path = parse_path(field) if field else ()
     with open_view(where) as view:
-        archive = None if view.live else view
-        version = _present_or_last(view, archive, target, namespace, cluster)
+        version = _present_or_last(view, target, namespace, cluster)
         if path:
             path = _field(view, version, path)
-        return analysis.blame(view, version, path, status=status, archive=archive)
+        return analysis.blame(view, version, path, status=status)
 
 
 def _present_or_last(
-    view: Estate, archive: Estate | None, target: str, namespace: str | None, cluster: str | None
+    view: Estate, target: str, namespace: str | None, cluster: str | None
 ) -> Observation:
     try:
         return resolve(view, target, namespace, cluster)
     except UsageError:
-        identities = resolve_recorded(archive, target, namespace, cluster) if archive else []
+        identities = [] if view.live else resolve_recorded(view, target, namespace, cluster)
         history = view.history(identities[0]) if len(identities) == 1 else []
         past = [v for v in history if view.moment is None or v.moment <= view.moment]
         if len(identities) == 1 and not history:

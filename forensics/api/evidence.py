@@ -4,23 +4,19 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
-from typing import TypeAlias
 
 from forensics.api.plugins import installed
+from forensics.api.query import Moment
 from forensics.errors import UsageError
 from forensics.evidence.secrets import SecretTokens
-from forensics.evidence.view import View
 from forensics.kube.kinds import Kinds
-from forensics.kube.times import Time, format_time, parse_moment
+from forensics.kube.times import format_time, parse_moment
 from forensics.reconcilers.estate import Estate
 from forensics.recording import file, index
 from forensics.recording.file import File
 from forensics.recording.view import RecordingView
 from forensics.recording.writer import RecordingWriter
-
-Moment: TypeAlias = str | datetime
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,24 +89,6 @@ def open_view(where: Where | None = None) -> Iterator[Estate]:
                 "Give a later time."
             )
         yield Estate(view.at(moment), installed())
-
-
-def span(
-    archive: View, since: Moment | None, until: Moment | None
-) -> tuple[Time | None, Time | None]:
-    """Refuses a span outside the evidence, where "nothing found" would read as all clear."""
-    start, end = archive.census().start, archive.census().end
-    first, last = parse_moment(since, end), parse_moment(until, end)
-    if first is not None and last is not None and first > last:
-        raise UsageError("--since is after --until. Offsets count back from the end.")
-    too_late = first is not None and end is not None and first > end
-    too_early = last is not None and start is not None and last < start
-    if (too_late or too_early) and start is not None and end is not None:
-        raise UsageError(
-            f"The recording runs from {format_time(start)} to {format_time(end)}. Give times "
-            "that overlap it."
-        )
-    return first, last
 
 
 def refuse_file(target: str | None, where: Where | None) -> None:

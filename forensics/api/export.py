@@ -3,35 +3,35 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from itertools import chain
 from pathlib import Path
 from typing import IO, Literal, TypeAlias, cast, get_args
 
 import orjson
 
-from forensics.api.evidence import Moment, open_recording, span
+from forensics.api.evidence import open_recording
 from forensics.api.plugins import installed
-from forensics.api.targets import no_such_namespace, resolve_recorded
+from forensics.api.query import Moment, window_of
+from forensics.api.targets import require_namespace, resolve_recorded
 from forensics.errors import UsageError
 from forensics.evidence.observations import AuditWrite, Evidence, Observation
+from forensics.evidence.query import Query
 from forensics.kube.identity import Identity
 from forensics.reconcilers.estate import Estate
 from forensics.recording import copying, file
 from forensics.recording.file import File
+from forensics.recording.tables import IS_OBJECT
 from forensics.recording.view import RecordingView
 from forensics.recording.writer import RecordingWriter
 from forensics.render.json import inert
 from forensics.results.transfer import Exported
 from forensics.sources.files import portable
 from forensics.sources.files.inputs import Input
-from forensics.transfer.cut import Cut, cut_out
+from forensics.transfer.cut import cut_out
 from forensics.transfer.outfile import binary, replacing, spare_recording, writing_to
 from forensics.transfer.redaction import redacted
 
 Format: TypeAlias = Literal["jsonl", "rec", "csv", "parquet"]
 Table: TypeAlias = Literal["changes", "findings"]
-
-_SIGHTINGS = "o.cluster = ? AND o.api_group = ? AND o.kind = ? AND o.namespace = ? AND o.name = ?"
 
 
 def export(
@@ -58,9 +58,10 @@ def export(
         _check_target(target, chosen, [recording, *with_files])
     result, source = Exported(format=chosen, redacted=redact), Path(recording)
     with open_recording(recording, with_files) as view:
-        cut = _cut(view, since, until, apps, namespace)
+        query = _query(view, since, until, apps, namespace)
+        cut = bool(query.window or query.narrows_objects)
         whole = not (cut or redact)
-        evidence = _part(view, cut) if cut else view.tables.everything
+        evidence = _part(view, query) if cut else view.tables.everything
         pieces = _counted(redacted(evidence, installed()) if redact else evidence(), result)
         if chosen in ("csv", "parquet"):
             with nullcontext(view) if whole else _gathered(pieces) as part:
@@ -108,31 +109,29 @@ def _check_target(target: Path, format: Format, sources: list[File]) -> None:
         raise UsageError(f"The folder {target.parent} does not exist. Create it first.")
 
 
-def _cut(
+def _query(
     view: RecordingView,
     since: Moment | None,
     until: Moment | None,
     apps: Sequence[str],
     namespace: str | None,
-) -> Cut:
-    first, last = span(view, since, until)
+) -> Query:
+    window = window_of(view, since, until)
     roots: list[Identity] = []
     for app in apps:
         place, _, name = app.rpartition("/")
         roots += resolve_recorded(view, f"{installed().app_kind}/{name}", place or None)
     if namespace:
-        known = {identity.namespace for identity in chain(view.identities(), view.audited())}
-        if namespace not in known:
-            raise no_such_namespace(namespace, known)
-    return Cut(first, last, namespace, roots)
+        require_namespace(view, namespace)
+    return Query(objects=tuple(roots) or None, namespace=namespace, window=window)
 
 
-def _part(view: RecordingView, cut: Cut) -> Callable[[], Iterator[Evidence]]:
+def _part(view: RecordingView, query: Query) -> Callable[[], Iterator[Evidence]]:
     def evidence() -> Iterator[Evidence]:
         yield from view.clusters()
         yield from view.tables.kinds()
         yield from cut_out(
-            Estate(view, installed()), cut, lambda i: view.tables.observations(_SIGHTINGS, *i)
+            Estate(view, installed()), query, lambda i: view.tables.observations(IS_OBJECT, *i)
         )
 
     return evidence

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from itertools import chain
 from typing import Any
 
 from forensics.errors import UsageError
 from forensics.evidence.observations import Observation
+from forensics.evidence.view import View
 from forensics.kube.diff import without_stamps
+from forensics.kube.identity import Identity
 from forensics.kube.lists import canonical
 from forensics.kube.paths import Key, Path, format_path, get, parse_path
 from forensics.kube.values import ABSENT, Object
@@ -73,10 +76,18 @@ def doubt_a_misspelt_field(
             answer.warnings.insert(0, question)
 
 
-def require_recorded(versions: Sequence[Observation], field: str) -> None:
+def require_recorded(view: View, objects: Sequence[Identity], field: str) -> None:
     """Refuses a field that no version of an object has, since nothing could be found in it."""
-    path, latest = parse_field(field), versions[-1]
-    if all(get(version.object, path) is ABSENT for version in reversed(versions)):
+    path = parse_field(field)
+    versions = (
+        v
+        for since in (view.moment, None)
+        for i in objects
+        for v in reversed(view.history(i, since))
+    )
+    if (latest := next(versions, None)) and all(
+        get(v.object, path) is ABSENT for v in chain([latest], versions)
+    ):
         meant = _misspelling(latest.object, resolve_field(latest, field))
         hint = f"Did you mean {meant}?" if meant else "Leave the field out to see all of them."
         raise UsageError(f"No recorded version of {latest.identity} has {field}. {hint}")

@@ -1,14 +1,16 @@
 """`forensics graph`: who owns each object."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Literal, TypeAlias
 
 from forensics.analysis.graph import fold as folding
-from forensics.analysis.graph.gather import Focus, gather
+from forensics.analysis.graph.gather import gather
 from forensics.analysis.graph.network import to_networkx
 from forensics.api.evidence import Where, open_view, refuse_file
-from forensics.api.targets import cluster_named, no_such_namespace, resolve
+from forensics.api.targets import cluster_named, require_namespace, resolve
 from forensics.errors import UsageError
+from forensics.evidence.query import Query, Related
 from forensics.evidence.view import Presence
 from forensics.kube.identity import GroupKind
 from forensics.reconcilers.estate import Estate
@@ -45,22 +47,20 @@ def graph(
             "Name a recording with --from."
         )
     with open_view(where) as view:
-        archive = None if view.live else view
         whole_namespace = None if target else namespace
-        if archive and whole_namespace and not any(archive.identities(namespace=namespace)):
-            raise no_such_namespace(whole_namespace, {i.namespace for i in archive.identities()})
-        focus = Focus(
-            target=resolve(view, target, namespace, cluster) if target else None,
+        if whole_namespace and not view.live:
+            require_namespace(view, whole_namespace)
+        query = Query(
+            objects=(resolve(view, target, namespace, cluster).identity,) if target else None,
             namespace=namespace or (None if all_namespaces else view.default_namespace),
-            widen=namespace is None,
             cluster=cluster_named(view, cluster),
-            up=up or not down,
-            down=down or not up,
+            related=Related.AROUND if up == down else Related.ABOVE if up else Related.BELOW,
             depth=depth,
-            incident=incident,
-            managers=managers,
         )
-        found = gather(view, focus, archive)
+        found = gather(view, query, incident=incident, managers=managers)
+        if query.namespace and not (namespace or target or found.edges):
+            # It was only the context's own namespace, and holds no tie.
+            found = gather(view, replace(query, namespace=None), managers=managers)
         if view.live and whole_namespace and not found.nodes:
             _refuse_unknown_namespace(view, whole_namespace)
         return found

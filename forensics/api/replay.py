@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from forensics.analysis.findings.explain import explain
 from forensics.analysis.writes.timeline import timeline
-from forensics.api.evidence import Moment, open_history
-from forensics.api.selection import select
+from forensics.api.evidence import open_history
+from forensics.api.query import Moment, query_of
 from forensics.api.steady_tokens import SteadyTokens
+from forensics.evidence.query import Related
 from forensics.recording.file import File
 from forensics.results.timeline import Timeline
 
@@ -23,10 +25,10 @@ def replay(
     noise: bool = False,
 ) -> Timeline:
     """Every change in order, with the findings. `noise` adds status, bookkeeping and Events."""
-    with open_history(recording, with_files) as archive:
-        selection, findings = select(archive, target, namespace, cluster, since, until)
-        told, _ = timeline(archive, selection, findings, noise=noise)
-        return SteadyTokens(archive).in_document(told)
+    with open_history(recording, with_files) as view:
+        query = query_of(view, target, namespace, cluster, since, until, related=Related.GOVERNORS)
+        told, _ = timeline(view, query, explain(view, query), noise=noise)
+        return SteadyTokens(view).in_document(told)
 
 
 def replay_page(
@@ -46,10 +48,10 @@ def replay_page(
     from forensics.render.replay.page import to_html
     from forensics.render.replay.payload import payload
 
-    with open_history(recording, with_files) as archive:
-        selection, findings = select(archive, target, namespace, cluster, since, until)
-        told, versions = timeline(archive, selection, findings, noise=True)
-        tokens = SteadyTokens(archive)
-        ownership = ownership_over_time(archive, versions)
+    with open_history(recording, with_files) as view:
+        query = query_of(view, target, namespace, cluster, since, until, related=Related.GOVERNORS)
+        told, versions = timeline(view, query, explain(view, query), noise=True)
+        tokens = SteadyTokens(view)
+        ownership = ownership_over_time(view, versions)
         data = payload(tokens.in_document(told), versions, ownership, tokens.in_json)
     return to_html(Path(recording).name, data | {"noise": noise, "quiz": quiz})

@@ -1,14 +1,16 @@
 """`status`: sync and health, and whether the green is true."""
 
 from forensics.analysis.scope import scope_of_moment
-from forensics.api.evidence import Moment, Where, open_view, refuse_file, span
-from forensics.api.targets import cluster_named, no_such_namespace, resolve
+from forensics.api.evidence import Where, open_view, refuse_file
+from forensics.api.query import Moment, window_of
+from forensics.api.targets import cluster_named, require_namespace, resolve
 from forensics.checks.sight import observed_at
 from forensics.checks.status.changes import changes_under
 from forensics.checks.status.entries import entry_of, matrix, urgency
 from forensics.checks.status.transitions import add_history, attach
 from forensics.errors import UsageError
 from forensics.evidence.observations import Observation
+from forensics.evidence.query import Query, Window
 from forensics.evidence.view import Presence
 from forensics.kube.selectors import LabelSelector
 from forensics.kube.times import maybe_datetime
@@ -40,28 +42,24 @@ def status(
         entries = [entry_of(view, seen) for seen in found if labels.matches(seen.labels)]
         if not view.live:
             if namespace and not found:
-                known = {identity.namespace for identity in view.identities()}
-                if namespace not in known:
-                    raise no_such_namespace(namespace, known)
-            start, _ = span(view.at(None), since, None)
+                require_namespace(view, namespace)
+            window = Window(window_of(view, since, None).since, end)
             for entry in entries:
-                add_history(view, entry, start, end)
+                add_history(view, entry, window)
             moving = [entry for entry in entries if len(entry.transitions) > 1]
-            changes = changes_under(view, moving, start, end)
+            changes = changes_under(view, moving, window)
             for entry in moving:
                 attach(entry, changes[entry.object.identity])
         scope = scope_of_moment(view)
         scope.start = scope.end = maybe_datetime(end)
         if unseen and view.coverage():
             scope.notes.append(f"There may be more of these than were seen: {', '.join(unseen)}.")
-        searched = target or series([plural(kind.kind) for kind in view.registry.sync_kinds()])
-        searched += f" in namespace {namespace}" if namespace else " in every namespace"
-        searched += f" of {cluster}" if cluster else ""
-        searched += f" with the labels {selector}" if selector else ""
+        subject = target or series([plural(kind.kind) for kind in view.registry.sync_kinds()])
+        query = Query(subject=subject, namespace=namespace, cluster=cluster, labels=selector or "")
         return StatusReport(
             matrix=matrix(entries),
             entries=sorted(entries, key=urgency),
-            searched=searched,
+            searched=str(query),
             complete=not unseen,
             scope=scope,
         )

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import chain
 
 from forensics.errors import UsageError
-from forensics.evidence.observations import Observation
+from forensics.evidence.observations import Cluster, Observation
 from forensics.evidence.view import Presence, View
 from forensics.kube.identity import GroupKind, Identity
 
@@ -25,9 +26,8 @@ def cluster_named(view: View, name: str | None) -> str | None:
     """The name that identities use for a cluster that is given by any of its names."""
     if name is None:
         return None
-    for cluster in view.clusters():
-        if name in (cluster.name, cluster.uid, *cluster.contexts):
-            return cluster.name
+    if found := Cluster.named(name, view.clusters()):
+        return found
     known = ", ".join(cluster.name for cluster in view.clusters()) or "none"
     raise UsageError(f"No cluster is called {name!r}. The evidence has: {known}.")
 
@@ -76,32 +76,22 @@ def resolve(
 
 
 def resolve_recorded(
-    archive: View, target: str, namespace: str | None = None, cluster: str | None = None
+    view: View, target: str, namespace: str | None = None, cluster: str | None = None
 ) -> list[Identity]:
     """Every object that a target ever named in a recording; at least one."""
-    kinds, name = split_target(archive, target)
-    cluster = cluster_named(archive, cluster)
+    kinds, name = split_target(view, target)
+    cluster = cluster_named(view, cluster)
 
     def fits(identity: Identity) -> bool:
         in_namespace = namespace is None or identity.namespace in ("", namespace)
         return identity.name == name and in_namespace and cluster in (None, identity.cluster)
 
-    found = [i for kind in kinds for i in archive.identities(kind=kind, name=name) if fits(i)]
-    found = found or [i for i in archive.audited() if i.group_kind in kinds and fits(i)]
+    found = [i for kind in kinds for i in view.identities(kind=kind, name=name) if fits(i)]
+    found = found or [i for i in view.audited() if i.group_kind in kinds and fits(i)]
     if not found:
-        others = (i for kind in kinds for i in archive.identities(kind=kind))
+        others = (i for kind in kinds for i in view.identities(kind=kind))
         raise _missing(target, name, namespace, others, "the recording")
     return found
-
-
-def recorded_in(archive: View, namespace: str | None, cluster: str | None) -> list[Identity]:
-    """Every object that a recording ever had in a namespace and a cluster; None is any."""
-    cluster = cluster_named(archive, cluster)
-    known = dict.fromkeys((*archive.identities(), *archive.audited()))
-    chosen = [i for i in known if namespace in (None, i.namespace) and cluster in (None, i.cluster)]
-    if namespace and not chosen:
-        raise no_such_namespace(namespace, {identity.namespace for identity in known})
-    return chosen
 
 
 def _ambiguous(target: str, found: list[Identity]) -> UsageError:
@@ -136,8 +126,12 @@ def _missing(
     return UsageError(f"There is no {target}{where} in {place}. {hint}")
 
 
-def no_such_namespace(namespace: str, known: set[str]) -> UsageError:
-    names = sorted(known - {""})
+def require_namespace(view: View, namespace: str, cluster: str | None = None) -> None:
+    """Refuses one in which a recording never had anything."""
+    there = chain(view.identities(namespace=namespace), view.audited())
+    if any(i.namespace == namespace and cluster in (None, i.cluster) for i in there):
+        return
+    names = sorted({i.namespace for i in chain(view.identities(), view.audited())} - {""})
     close = get_close_matches(namespace, names, n=1)
     hint = f"Did you mean {close[0]}?" if close else f"It has: {', '.join(names[:8]) or 'none'}."
-    return UsageError(f"The recording has nothing in namespace {namespace}. {hint}")
+    raise UsageError(f"The recording has nothing in namespace {namespace}. {hint}")

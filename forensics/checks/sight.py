@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from forensics.evidence.observations import Observation, Source
+from forensics.evidence.observations import Observation
 from forensics.evidence.view import Presence
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.times import Time, format_time
@@ -19,17 +19,11 @@ class Sight(NamedTuple):
 
 
 def look(view: Estate, identity: Identity) -> Sight:
-    """A version from before a gap is not taken for the state inside it."""
     found = view.get(identity)
-    seen, moment = found.observation, view.moment
-    if not view.live and moment is not None:
-        dumped = seen is not None and seen.source is Source.DUMP
-        for gap in view.gaps():
-            inside = gap.start < moment < gap.end or (moment == gap.end and not dumped)
-            if inside and gap.hides(identity) and (seen is None or seen.moment <= gap.start):
-                since = format_time(gap.start, "seconds")
-                return Sight(None, f"{identity.kind} was not watched after {since}: {gap.reason}")
-    return Sight(seen, blindness(found.presence, identity.kind))
+    if gap := found.gap:
+        since = format_time(gap.start, "seconds")
+        return Sight(None, f"{identity.kind} was not watched after {since}: {gap.reason}")
+    return Sight(found.observation, blindness(found.presence, identity.kind))
 
 
 def blindness(presence: Presence, kind: str) -> str:

@@ -1,10 +1,11 @@
 """What sources yield and a recording holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeAlias
 
+from forensics.evidence.narrowing import WHOLE, Narrowing
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.kinds import KindInfo
 from forensics.kube.managed import last_write_time
@@ -93,6 +94,11 @@ class Observation:
         return self.type in (EventType.DELETED, EventType.VANISHED)
 
     @property
+    def own_version(self) -> str | None:
+        """A deletion that only the audit log shows has no resourceVersion of its own."""
+        return None if self.derived and self.gone else self.resource_version or None
+
+    @property
     def labels(self) -> Object:
         return mapping(self.object, "metadata", "labels")
 
@@ -167,8 +173,7 @@ class Coverage:
     access: Access
     start: Time
     end: Time
-    #: What narrowed it, in words or as a selector. If set, an unseen object may still exist.
-    selector: str = ""
+    narrowing: Narrowing = WHOLE
     reason: str = ""
 
 
@@ -202,6 +207,11 @@ class Cluster:
     server: str = ""
     #: Application destinations (names or servers) that the user said mean this cluster.
     destinations: tuple[str, ...] = ()
+
+    @staticmethod
+    def named(alias: str, clusters: Iterable["Cluster"]) -> str | None:
+        """The name that identities use for the cluster that has this name, UID or context."""
+        return next((c.name for c in clusters if alias in (c.name, c.uid, *c.contexts)), None)
 
 
 Evidence: TypeAlias = Observation | AuditWrite | Coverage | Gap | Cluster | KindInfo

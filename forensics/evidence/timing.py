@@ -14,6 +14,9 @@ QUEUED_REACTION = 10 * SECOND
 FOLLOW_UP = 5 * SECOND
 #: A reconciler may back off for this long, and its write still be taken for an answer in a lead.
 BACK_OFF = 60 * SECOND
+#: A field's writes this long before and after a window are read with it, since a revert or a fight
+#: inside it may begin or end there. Argo CD's self-heal backs off to a third of this.
+RUN_UP = 900 * SECOND
 #: The API server ends a request after this.
 LONGEST_REQUEST = 60 * SECOND
 #: How much the delay between a request's end and the recorder's sight of it varies.

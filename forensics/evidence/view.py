@@ -17,17 +17,28 @@ class Presence(StrEnum):
     ABSENT = "absent"
     FORBIDDEN = "forbidden"
     NOT_RECORDED = "not recorded"
+    IN_GAP = "in a gap"
 
 
 @dataclass(frozen=True, slots=True)
 class Lookup:
     presence: Presence
     observation: Observation | None = None
+    #: For IN_GAP, the gap and the version before it, which may since have changed or gone.
+    gap: Gap | None = None
+    before_gap: Observation | None = None
+
+    @property
+    def last_seen(self) -> Observation | None:
+        return self.observation or self.before_gap
 
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """What was found. Unless `presence` is FOUND, there may be more that could not be seen."""
+    """What was found. Unless `presence` is FOUND, there may be more that could not be seen.
+
+    In a gap it has the objects as they were last seen: `get` tells which those are.
+    """
 
     presence: Presence
     observations: list[Observation] = field(default_factory=list)
@@ -77,7 +88,8 @@ class View(Protocol):
     def at(self, moment: Time | None, *, nearest: bool = False) -> "View":
         """The same evidence at another moment (None is its end); a live view stays as it is.
 
-        With `nearest`, an object that existed by then but was first seen later is found as well.
+        With `nearest`, a look-up takes the closest version that was seen: the one before a gap, or
+        the first of an object that existed by then.
         """
 
     def get(self, identity: Identity) -> Lookup: ...
@@ -98,11 +110,20 @@ class View(Protocol):
         They are sought beside it or, with `anywhere`, in every cluster and namespace.
         """
 
-    def history(self, identity: Identity) -> Sequence[Observation]:
-        """Every version of every incarnation, oldest first, whatever the view's moment."""
+    def events(self, subject: Identity, start: Time, end: Time) -> Sequence[Observation]:
+        """The Events about an object that were raised, or raised again, in a span."""
 
-    def writes(self, identity: Identity) -> Sequence[AuditWrite]:
-        """The audit log's requests on an object, in order of completion."""
+    def history(self, identity: Identity, since: Time | None = None) -> Sequence[Observation]:
+        """Every version of every incarnation, oldest first, whatever the view's moment.
+
+        With `since`, it may leave out old ones, but never the few just before that moment.
+        """
+
+    def states(self, identity: Identity, before: Time) -> Sequence[Observation]:
+        """One version for each distinct content that an object had before a moment."""
+
+    def writes(self, identity: Identity, since: Time | None = None) -> Sequence[AuditWrite]:
+        """The audit log's requests on an object, in order of completion; at least those since."""
 
     def clock_offset(self, cluster: str) -> int | None:
         """Roughly how far the recorder's clock ran ahead of the API server's, if that shows."""
@@ -121,8 +142,12 @@ class View(Protocol):
         namespace: str | None = None,
         name: str | None = None,
         changed: bool = False,
+        since: Time | None = None,
     ) -> Iterator[Identity]:
-        """Every object ever seen; with `changed`, those that changed outside status or went."""
+        """Every object ever seen; with `changed`, those that changed outside status or went.
 
-    def audited(self) -> Iterator[Identity]:
+        With `since`, it may leave out those of which nothing was seen from then on.
+        """
+
+    def audited(self, since: Time | None = None) -> Iterator[Identity]:
         """Every object in the audit log. A kind that nothing names is given as its resource."""

@@ -62,11 +62,17 @@ class ViewWrapper:
     def referrers(self, identity: Identity, kind: GroupKind, *, anywhere: bool = False) -> Listing:
         return self._view.referrers(identity, kind, anywhere=anywhere)
 
-    def history(self, identity: Identity) -> Sequence[Observation]:
-        return self._view.history(identity)
+    def events(self, subject: Identity, start: Time, end: Time) -> Sequence[Observation]:
+        return self._view.events(subject, start, end)
 
-    def writes(self, identity: Identity) -> Sequence[AuditWrite]:
-        return self._view.writes(identity)
+    def history(self, identity: Identity, since: Time | None = None) -> Sequence[Observation]:
+        return self._view.history(identity, since)
+
+    def states(self, identity: Identity, before: Time) -> Sequence[Observation]:
+        return self._view.states(identity, before)
+
+    def writes(self, identity: Identity, since: Time | None = None) -> Sequence[AuditWrite]:
+        return self._view.writes(identity, since)
 
     def clock_offset(self, cluster: str) -> int | None:
         return self._view.clock_offset(cluster)
@@ -87,8 +93,11 @@ class ViewWrapper:
         namespace: str | None = None,
         name: str | None = None,
         changed: bool = False,
+        since: Time | None = None,
     ) -> Iterator[Identity]:
-        return self._view.identities(kind=kind, namespace=namespace, name=name, changed=changed)
+        return self._view.identities(
+            kind=kind, namespace=namespace, name=name, changed=changed, since=since
+        )
 
-    def audited(self) -> Iterator[Identity]:
-        return self._view.audited()
+    def audited(self, since: Time | None = None) -> Iterator[Identity]:
+        return self._view.audited(since)

@@ -13,14 +13,8 @@ from forensics.results.governance import Sign
 
 def near(view: View, subject: Identity, moment: Time, *reasons: str) -> Iterator[Observation]:
     """The Events about an object that were raised, or raised again, around a moment."""
-    for event in view.at(moment + STREAM_SKEW).referrers(subject, EVENT):
-        if event.moment < moment - STREAM_SKEW:
-            continue
-        for version in view.history(event.identity):
-            if abs(version.moment - moment) <= STREAM_SKEW and not version.gone:
-                if reason(version) in reasons:
-                    yield version
-                break
+    raised = view.events(subject, moment - STREAM_SKEW, moment + STREAM_SKEW)
+    return (event for event in raised if reason(event) in reasons)
 
 
 def reason(event: Observation) -> str:

@@ -16,7 +16,8 @@ from forensics.recorder.explainer import Explained, Explainer, Job
 from forensics.recorder.listener import RecordListener
 from forensics.results.findings import Explanation, Fight, Revert
 
-_LOOKBACK = 3600 * SECOND
+# The last minute is examined again, in case its evidence came late.
+_LOOKBACK = 60 * SECOND
 # One object that never rests may take this share of the time.
 _SHARE = 0.05
 _LONGEST_REST = 60 * SECOND

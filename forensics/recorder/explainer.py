@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from forensics.analysis.findings.explain import explain
+from forensics.evidence.query import Query, Window
 from forensics.kube.identity import Identity
 from forensics.kube.times import Time
 from forensics.reconcilers.estate import Estate
@@ -36,7 +37,7 @@ class Explained(NamedTuple):
 def explain_object(
     view: Estate, identity: Identity, since: Time, until: Time | None
 ) -> Explanation:
-    return explain(view, identities=[identity], since=since, until=until)
+    return explain(view, Query(objects=(identity,), window=Window(since, until)), held=False)
 
 
 class Explainer:

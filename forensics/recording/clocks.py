@@ -1,8 +1,8 @@
 """How the recorder's clock, the API server's and the audit log's stand to each other."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 from statistics import median_low
 from typing import NamedTuple
 
@@ -29,7 +29,10 @@ class _Stamp(NamedTuple):
 
 class Clocks:
     def __init__(
-        self, tables: Tables, cluster: str, writes: Callable[[Identity], Sequence[AuditWrite]]
+        self,
+        tables: Tables,
+        cluster: str,
+        writes: Callable[[Identity, Time, Time], Sequence[AuditWrite]],
     ) -> None:
         self._tables, self._cluster, self._writes = tables, cluster, writes
 
@@ -49,13 +52,13 @@ class Clocks:
         """
         if self._paired or not self._stamps:
             return 0
-        logged = [
-            (
-                stamp,
-                [w for w in self._writes(stamp.identity) if stamp.manager.startswith(w.manager)],
-            )
-            for stamp in self._stamps
-        ]
+        times = [time for stamp in self._stamps for time in (stamp.seen, stamp.stamped)]
+        span = min(times) - _WIDEST_SKEW, max(times) + _WIDEST_SKEW
+        of_object = cache(lambda identity: self._writes(identity, *span))
+        of_manager = cache(
+            lambda identity, name: [w for w in of_object(identity) if name.startswith(w.manager)]
+        )
+        logged = [(stamp, of_manager(stamp.identity, stamp.manager)) for stamp in self._stamps]
         in_step = sum(
             any(w.received - SECOND < stamp.stamped <= w.completed for w in writes)
             for stamp, writes in logged
@@ -68,14 +71,13 @@ class Clocks:
             for write in writes
             if abs(write.completed - stamp.seen) < _WIDEST_SKEW
         )
-        shifts = [shift for shift, _ in votes]
-        runs = [votes[i : bisect_right(shifts, s + _TOLERANCE)] for i, s in enumerate(shifts)]
-        scored = sorted(((len({n for _, n in run}), run) for run in runs), reverse=True)
+        scored = sorted(_agreeing(votes), reverse=True)
         if not scored:
             return 0
-        support, best = scored[0]
+        support, low, high = scored[0]
+        best = votes[low:high]
         shift, seen = best[len(best) // 2][0], [logged[number][0].seen for _, number in best]
-        rival = next((n for n, run in scored if abs(run[0][0] - shift) > SECOND), 0)
+        rival = next((n for n, i, _ in scored if abs(votes[i][0] - shift) > SECOND), 0)
         # One burst proves nothing, since a controller reacts alike every time.
         bursts = max(seen) - min(seen) > 3 * _TOLERANCE
         convincing = bursts and support >= max(3, 0.9 * len(logged), rival + 1)
@@ -131,3 +133,17 @@ class Clocks:
             if len(found) == _SAMPLE:
                 break
         return found
+
+
+def _agreeing(votes: list[tuple[int, int]]) -> Iterator[tuple[int, int, int]]:
+    """For each run of shifts within the tolerance: how many stamps vote in it, and its bounds."""
+    voters: Counter[int] = Counter()
+    high = 0
+    for low, (shift, voter) in enumerate(votes):
+        while high < len(votes) and votes[high][0] <= shift + _TOLERANCE:
+            voters[votes[high][1]] += 1
+            high += 1
+        yield len(voters), low, high
+        voters[voter] -= 1
+        if not voters[voter]:
+            del voters[voter]

@@ -143,6 +143,7 @@ def _prepare(db: sqlite3.Connection, *, empty: bool) -> None:
             db.execute(statement)
     if not index.is_current(db):
         index.rebuild(db)
+    db.execute(schema.TIME_INDEX)
 
 
 def _check_format(db: sqlite3.Connection, path: Path) -> None:

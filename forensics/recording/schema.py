@@ -15,6 +15,11 @@ TYPES = (
     EventType.LEFT,
 )
 
+#: Finds the recent end of a long history. A file without it reads the same, only more slowly.
+TIME_INDEX = (
+    "CREATE INDEX IF NOT EXISTS observations_by_time ON observations (object, moment, substance)"
+)
+
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
     """CREATE TABLE clusters (

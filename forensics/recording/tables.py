@@ -4,13 +4,14 @@ They are as they were stored, but for messages that quote a Secret: format 1 may
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 from typing import Any
 
 import orjson
 
+from forensics.evidence.narrowing import Narrowing
 from forensics.evidence.observations import (
     Access,
     AuditWrite,
@@ -27,7 +28,10 @@ from forensics.kube.values import Object
 from forensics.recording import schema
 from forensics.recording.codec import Bodies, DamagedRowError, decompress
 
-_OBJECTS_KEPT = 400
+#: SQL for the incarnations `o` of one identity.
+IS_OBJECT = "o.cluster = ? AND o.api_group = ? AND o.kind = ? AND o.namespace = ? AND o.name = ?"
+# Decoded objects take several times the room of their JSON, which is what is counted.
+_BYTES_KEPT, _FEWEST_KEPT = 3 << 20, 8
 _OBSERVATIONS = """
     SELECT v.id, o.cluster, o.api_group, o.kind, o.namespace, o.name, o.uid, o.created,
         v.resource_version, v.generation, v.type, v.source, v.origin, v.timed, v.moment,
@@ -50,8 +54,9 @@ class Tables:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self._bodies = Bodies(db)
-        self._objects: dict[int, Object] = {}
-        self._older_objects: dict[int, Object] = {}
+        self._objects: dict[int, tuple[Object, int]] = {}
+        self._older_objects: dict[int, tuple[Object, int]] = {}
+        self._room = _BYTES_KEPT
         self._origins = dict(db.execute("SELECT id, name FROM origins"))
 
     def everything(self) -> Iterator[Evidence]:
@@ -80,7 +85,16 @@ class Tables:
     def coverage(self) -> list[Coverage]:
         rows = self.db.execute("SELECT * FROM coverage ORDER BY start")
         return [
-            Coverage(cluster, GroupKind(group, kind), ns, Access(access), start, end, selector, why)
+            Coverage(
+                cluster,
+                GroupKind(group, kind),
+                ns,
+                Access(access),
+                start,
+                end,
+                Narrowing.from_format_1(selector),
+                why,
+            )
             for cluster, group, kind, ns, access, start, selector, end, why in rows
         ]
 
@@ -92,8 +106,18 @@ class Tables:
 
     def observations(self, where: str = "1", *arguments: Any) -> Iterator[Observation]:
         """In stored order. `where` is SQL over the objects `o` and their versions `v`."""
+        query = f"{_OBSERVATIONS} WHERE {where} ORDER BY v.id"
+        return self._observations(self.db.execute(query, arguments))
+
+    def few_observations(self, identity: Identity, most: int) -> list[Observation] | None:
+        """All of an object's, or None if there are more than that."""
+        query = f"{_OBSERVATIONS} WHERE {IS_OBJECT} LIMIT ?"
+        rows = self.db.execute(query, (*identity, most + 1)).fetchall()
+        return None if len(rows) > most else list(self._observations(sorted(rows)))
+
+    def _observations(self, rows: Iterable[Any]) -> Iterator[Observation]:
         identity = None
-        for row in self.db.execute(f"{_OBSERVATIONS} WHERE {where} ORDER BY v.id", arguments):
+        for row in rows:
             number = row[0]
             uid, created, version, generation = row[6:10]
             event, source, origin, timed, moment, managed, content = row[10:]
@@ -136,10 +160,13 @@ class Tables:
         return any(without_quoted_secrets(raw) != raw for raw in bodies)
 
     def _object(self, row: int) -> Object:
-        if (obj := self._objects.get(row)) is None:
-            obj = self._older_objects.get(row) or _parsed(self._bodies.read(row))
+        if (kept := self._objects.get(row)) is None:
+            if (kept := self._older_objects.get(row)) is None:
+                raw = self._bodies.read(row)
+                kept = _parsed(raw), len(raw)
             # Two generations of plain dicts: this is too hot a path to keep an exact order in.
-            if len(self._objects) == _OBJECTS_KEPT:
-                self._older_objects, self._objects = self._objects, {}
-            self._objects[row] = obj
-        return obj
+            if self._room < 0 and len(self._objects) >= _FEWEST_KEPT:
+                self._older_objects, self._objects, self._room = self._objects, {}, _BYTES_KEPT
+            self._objects[row] = kept
+            self._room -= kept[1]
+        return kept[0]

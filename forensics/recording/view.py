@@ -7,7 +7,6 @@ from functools import cached_property
 
 from cachetools import LRUCache
 
-from forensics.evidence.history import assemble
 from forensics.evidence.observations import (
     Access,
     AuditWrite,
@@ -16,6 +15,7 @@ from forensics.evidence.observations import (
     EventType,
     Gap,
     Observation,
+    Source,
 )
 from forensics.evidence.secrets import SecretTokens
 from forensics.evidence.timing import STREAM_SKEW
@@ -25,12 +25,13 @@ from forensics.kube.kinds import KindInfo, Kinds
 from forensics.kube.references import references
 from forensics.kube.times import Time
 from forensics.recording import index, schema
-from forensics.recording.clocks import Clocks
-from forensics.recording.tables import Tables, read_clusters
+from forensics.recording.histories import Histories
+from forensics.recording.tables import IS_OBJECT, Tables, read_clusters
 
 _IDENTITY = "o.cluster, o.api_group, o.kind, o.namespace, o.name"
-_IS_OBJECT = "o.cluster = ? AND o.api_group = ? AND o.kind = ? AND o.namespace = ? AND o.name = ?"
-_IS_TARGET = "cluster = ? AND api_group = ? AND resource = ? AND namespace = ? AND name = ?"
+_ENDINGS = tuple(map(schema.TYPES.index, (EventType.DELETED, EventType.VANISHED)))
+# Among more objects than this, those that are long gone are sifted out before any is read.
+_MANY = 16
 
 
 class _Snapshot:
@@ -38,13 +39,12 @@ class _Snapshot:
 
     def __init__(self, db: sqlite3.Connection, known: Iterable[KindInfo]) -> None:
         self.db, self.tables, self._known = db, Tables(db), list(known)
-        self.histories: LRUCache[Identity, list[Observation]] = LRUCache(
-            20_000, lambda rows: min(len(rows) + 1, 20_000)
-        )
-        self.writes: LRUCache[Identity, list[AuditWrite]] = LRUCache(
-            10_000, lambda rows: min(len(rows) + 1, 10_000)
-        )
-        self.clocks: dict[str, Clocks] = {}
+        self.referrers: LRUCache[tuple[Identity, GroupKind], list[Identity]] = LRUCache(2_000)
+        self.references: LRUCache[Observation, set[tuple[str, str, str]]] = LRUCache(64)
+
+    @cached_property
+    def histories(self) -> Histories:
+        return Histories(self.tables, self.census, self.kinds)
 
     @cached_property
     def clusters(self) -> list[Cluster]:
@@ -145,20 +145,16 @@ class RecordingView:
         return view
 
     def get(self, identity: Identity) -> Lookup:
-        history, at = self.history(identity), self._at
-        seen = len(history) if at is None else bisect_right(history, at, key=lambda v: v.moment)
-        version = history[seen - 1] if seen else None
-        if at is not None and seen < len(history) and (version is None or version.gone):
-            later = history[seen]
-            existed = later.created is None or later.created <= at
-            if self._nearest and (existed or later.moment - at < STREAM_SKEW):
-                version = later
+        version = self._version(identity)
+        gap = None if self._nearest or not self._all.gaps else self._gap_over(identity, version)
         if version is None:
             access = self._access(identity.group_kind, identity.cluster, identity.namespace)
-            return Lookup(Presence.ABSENT if access is Presence.FOUND else access)
-        if version.type is EventType.LEFT:
-            return Lookup(Presence.NOT_RECORDED)
-        return Lookup(Presence.ABSENT) if version.gone else Lookup(Presence.FOUND, version)
+            found = Lookup(Presence.ABSENT if access is Presence.FOUND else access)
+        elif version.type is EventType.LEFT:
+            found = Lookup(Presence.NOT_RECORDED)
+        else:
+            found = Lookup(Presence.ABSENT) if version.gone else Lookup(Presence.FOUND, version)
+        return Lookup(Presence.IN_GAP, None, gap, found.observation) if gap else found
 
     def find(
         self,
@@ -173,40 +169,35 @@ class RecordingView:
         return Listing(self._access(kind, cluster, namespace), found)
 
     def referrers(self, identity: Identity, kind: GroupKind, *, anywhere: bool = False) -> Listing:
-        target = identity.kind, identity.namespace, identity.name
-        rows = self._all.db.execute(
-            f"SELECT DISTINCT {_IDENTITY} FROM links CROSS JOIN objects o ON o.id = links.object "
-            "WHERE target = ? AND o.api_group = ? AND o.kind = ?",
-            (index.link_target(*target), *kind),
-        )
-        named = [Identity._make(row) for row in sorted(rows)]
+        target, cache = identity[2:], self._all.referrers
+        if (named := cache.get((identity, kind))) is None:
+            rows = self._all.db.execute(
+                f"SELECT DISTINCT {_IDENTITY} FROM links CROSS JOIN objects o "
+                "ON o.id = links.object WHERE target = ? AND o.api_group = ? AND o.kind = ?",
+                (index.link_target(*target), *kind),
+            )
+            named = cache[identity, kind] = [Identity._make(row) for row in sorted(rows)]
         found = self._present(i for i in named if anywhere or i.cluster == identity.cluster)
         where = (None, None) if anywhere else (identity.cluster, identity.namespace)
         # The index has what an object ever named. An Event's subject never changes.
-        still = [o for o in found if kind == EVENT or target in references(o.object)]
+        still = [o for o in found if kind == EVENT or target in self._references(o)]
         return Listing(self._access(kind, *where), still)
 
-    def history(self, identity: Identity) -> Sequence[Observation]:
-        history = self._all.histories.get(identity)
-        if history is None:
-            stored = list(self.tables.observations(_IS_OBJECT, *identity))
-            writes = self.writes(identity)
-            offset = (self.clock_offset(identity.cluster) or 0) if writes else 0
-            history = assemble(stored, writes, offset)
-            self._all.histories[identity] = history
-        return history
+    def events(self, subject: Identity, start: Time, end: Time) -> Sequence[Observation]:
+        raised = (
+            (v for v in self.history(event, start) if start <= v.moment <= end and not v.gone)
+            for event in self._all.histories.events(subject, start, end)
+        )
+        return [first for versions in raised if (first := next(versions, None))]
 
-    def writes(self, identity: Identity) -> Sequence[AuditWrite]:
-        if not self.census().audit_writes:
-            return ()
-        writes = self._all.writes.get(identity)
-        if writes is None:
-            writes = self._logged(identity)
-            skew = self._clocks(identity.cluster).log_skew if writes else 0
-            for write in writes:
-                write.received, write.completed = write.received - skew, write.completed - skew
-            self._all.writes[identity] = writes
-        return writes
+    def history(self, identity: Identity, since: Time | None = None) -> Sequence[Observation]:
+        return self._all.histories.versions(identity, since)
+
+    def states(self, identity: Identity, before: Time) -> Sequence[Observation]:
+        return self._all.histories.states(identity, before)
+
+    def writes(self, identity: Identity, since: Time | None = None) -> Sequence[AuditWrite]:
+        return self._all.histories.writes(identity, since)
 
     def identities(
         self,
@@ -215,46 +206,80 @@ class RecordingView:
         namespace: str | None = None,
         name: str | None = None,
         changed: bool = False,
+        since: Time | None = None,
     ) -> Iterator[Identity]:
         wanted = dict(zip(("api_group", "kind"), kind or (), strict=False))
         wanted |= {k: v for k, v in (("namespace", namespace), ("name", name)) if v is not None}
-        where = " AND ".join(f"o.{column} = ?" for column in wanted) or "1"
-        query = f"SELECT {_IDENTITY} FROM objects o WHERE {where} GROUP BY {_IDENTITY}"
+        where = [f"o.{column} = :{column}" for column in wanted]
+        if (floor := self._all.histories.stored_before(since)) is not None:
+            where.append(
+                "(o.kind, o.name, o.namespace) IN (SELECT kind, name, namespace FROM objects p "
+                "WHERE EXISTS (SELECT 1 FROM observations "
+                "WHERE object = p.id AND moment >= :since))"
+            )
+        query = f"SELECT {_IDENTITY} FROM objects o WHERE {' AND '.join(where) or 1}"
+        query += f" GROUP BY {_IDENTITY}"
         if changed:
-            deleted = schema.TYPES.index(EventType.DELETED)
             query += f""" HAVING count(*) > 1 OR max((
-                SELECT min(substance) != max(substance) OR max(type) >= {deleted}
+                SELECT min(substance) != max(substance) OR max(type) >= {_ENDINGS[0]}
                     OR min(generation) != max(generation) AND max(source) > 0
                 FROM observations WHERE object = o.id))"""
             # Objects that appeared together are explained together, while their bodies are cached.
             query += " ORDER BY min(o.id)"
-        return map(Identity._make, self._all.db.execute(query, tuple(wanted.values())))
+        return map(Identity._make, self._all.db.execute(query, {**wanted, "since": floor}))
 
-    def audited(self) -> Iterator[Identity]:
+    def audited(self, since: Time | None = None) -> Iterator[Identity]:
         rows = self._all.db.execute(
             "SELECT DISTINCT cluster, api_group, resource, namespace, name FROM writes "
-            "WHERE name != '' ORDER BY 1, 2, 3, 4, 5"
+            "WHERE name != '' AND completed >= coalesce(?, completed) ORDER BY 1, 2, 3, 4, 5",
+            (self._all.histories.stored_before(since),),
         )
         for cluster, group, resource, namespace, name in rows:
             info = self.kinds.by_resource(group, resource)
             yield Identity(cluster, group, info.kind.kind if info else resource, namespace, name)
 
     def clock_offset(self, cluster: str) -> int | None:
-        return self._clocks(cluster).recorder_offset
+        return self._all.histories.clocks(cluster).recorder_offset
 
-    def _clocks(self, cluster: str) -> Clocks:
-        if cluster not in self._all.clocks:
-            self._all.clocks[cluster] = Clocks(self.tables, cluster, self._logged)
-        return self._all.clocks[cluster]
+    def _version(self, identity: Identity) -> Observation | None:
+        history, at = self._all.histories.versions(identity, self.moment), self._at
+        seen = len(history) if at is None else bisect_right(history, at, key=lambda v: v.moment)
+        version = history[seen - 1] if seen else None
+        if self._nearest and at is not None and seen < len(history):
+            later = history[seen]
+            existed = later.created is None or later.created <= at
+            if (version is None or version.gone) and (existed or later.moment - at < STREAM_SKEW):
+                return later
+        return version
 
-    def _logged(self, identity: Identity) -> list[AuditWrite]:
-        cluster, group, kind, namespace, name = identity
-        known = identity.group_kind in self.kinds
-        resource = self.kinds.info(identity.group_kind).plural if known else kind
-        return list(self.tables.writes(_IS_TARGET, cluster, group, resource, namespace, name))
+    def _gap_over(self, identity: Identity, version: Observation | None) -> Gap | None:
+        """The gap that this moment is in, unless the object has been seen since it began."""
+        moment = self.moment or 0
+        dumped = version is not None and version.source is Source.DUMP
+        for gap in self._all.gaps:
+            inside = gap.start < moment < gap.end or (moment == gap.end and not dumped)
+            if inside and gap.hides(identity) and (version is None or version.moment <= gap.start):
+                return gap
+        return None
+
+    def _references(self, version: Observation) -> set[tuple[str, str, str]]:
+        if (found := self._all.references.get(version)) is None:
+            found = self._all.references[version] = references(version.object)
+        return found
 
     def _present(self, identities: Iterable[Identity]) -> list[Observation]:
-        return [found for i in list(identities) if (found := self.get(i).observation)]
+        named = list(identities)
+        if len(named) > _MANY and (floor := self._all.histories.stored_before(self.moment)):
+            named = [identity for identity in named if not self._gone_before(identity, floor)]
+        return [found for identity in named if (found := self.get(identity).last_seen)]
+
+    def _gone_before(self, identity: Identity, moment: Time) -> bool:
+        (gone,) = self._all.db.execute(
+            f"SELECT min((SELECT type IN {_ENDINGS} AND moment < ? FROM observations "
+            f"WHERE object = o.id ORDER BY moment DESC LIMIT 1)) FROM objects o WHERE {IS_OBJECT}",
+            (moment, *identity),
+        ).fetchone()
+        return bool(gone)
 
     def _access(self, kind: GroupKind, cluster: str | None, namespace: str | None) -> Presence:
         """FOUND if everything there was being followed at this moment."""
@@ -268,7 +293,7 @@ class RecordingView:
                 for span in spans
                 if span.cluster == name
                 and span.namespace in ("", namespace)
-                and not span.selector
+                and not span.narrowing
                 and span.start <= moment <= span.end + STREAM_SKEW
             }
             if current & {Access.WATCHED, Access.NOT_SERVED}:

@@ -237,7 +237,7 @@ class RecordingWriter:
         self.db.execute(
             "INSERT INTO coverage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) "
             "ON CONFLICT DO UPDATE SET end = max(end, excluded.end)",
-            (*where, span.access.value, span.start, span.selector, span.end, span.reason),
+            (*where, span.access.value, span.start, str(span.narrowing), span.end, span.reason),
         )
 
     def _gap(self, gap: Gap) -> None:

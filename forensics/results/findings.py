@@ -40,6 +40,16 @@ class FieldWrite(Writer):
     """Null where the whole object was deleted or created."""
 
 
+class Rules(Document):
+    """The names of the rules that decided a finding."""
+
+    edit: str
+    """The attribution rule for the edit."""
+    revert: str
+    """The attribution rule for the write that undid it."""
+    decision: str
+
+
 class Revert(Document):
     """A revert or an overwrite: one field, one round."""
 
@@ -58,6 +68,7 @@ class Revert(Document):
     chain_end: str | None
     """Why the chain goes no higher."""
     confidence: Confidence
+    rules: Rules | None = None
     revision: str | None = None
     """The source revision that was synced."""
     edited_by: ObjectRef | None = None
@@ -151,5 +162,7 @@ class Explanation(Document):
     never_took_effect: list[NeverTookEffect] = []
     leads: list[Lead] = []
     held: list[Held] = []
+    partial: bool = False
+    """Some field has rounds, long before or after what was asked about, that were not read."""
     searched: str = "all objects"
     scope: Scope = Scope()

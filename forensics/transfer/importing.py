@@ -117,7 +117,7 @@ class Import:
         own = named[0] if named else placement.DEFAULT
         nameless = own == placement.DEFAULT
         if self._cluster:
-            home = placement.by_any_name(known, self._cluster) or self._cluster
+            home = Cluster.named(self._cluster, known) or self._cluster
         elif not known:
             home = own.name
         elif len(known) == 1 and (nameless or known[0] == placement.DEFAULT):

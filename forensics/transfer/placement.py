@@ -1,6 +1,6 @@
 """Decides which of a recording's clusters a file's evidence belongs to."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from cachetools import LRUCache
@@ -13,10 +13,6 @@ from forensics.recording.view import RecordingView
 from forensics.recording.writer import RecordingWriter
 
 DEFAULT = Cluster("default")
-
-
-def by_any_name(clusters: Sequence[Cluster], name: str) -> str | None:
-    return next((c.name for c in clusters if name in (c.name, c.uid, *c.contexts)), None)
 
 
 def sharing_objects(

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import orjson
 
+from forensics.evidence.narrowing import Narrowing
 from forensics.evidence.observations import (
     AuditWrite,
     Cluster,
@@ -101,7 +102,11 @@ def rewritten(piece: Evidence, rewrite: Rewrite) -> Evidence:
                 reason=rewrite(Role.PROSE, piece.reason),
             )
             if isinstance(piece, Coverage):
-                return replace(piece, selector=other(piece.selector))
+                selectors, apps, owners, exports = piece.narrowing
+                selectors, apps, exports = (
+                    tuple(map(other, x)) for x in (selectors, apps, exports)
+                )
+                return replace(piece, narrowing=Narrowing(selectors, apps, owners, exports))
     return piece
 
 

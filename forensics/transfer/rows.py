@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import Any, NamedTuple, TypeAlias
 
 from forensics.analysis.findings.explain import explain
-from forensics.analysis.writes.attribution import Attribution, Author
-from forensics.evidence.observations import EventType
+from forensics.analysis.writes.author import Author
+from forensics.analysis.writes.stream import writes
+from forensics.evidence.query import Query
 from forensics.kube.paths import format_path
 from forensics.kube.times import maybe_datetime
 from forensics.kube.values import ABSENT, show
@@ -14,6 +15,7 @@ from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.registry import CHATTER
 from forensics.results.document import ObjectRef
 from forensics.results.findings import FieldWrite
+from forensics.results.timeline import Action
 
 Row: TypeAlias = dict[str, Any]
 
@@ -36,31 +38,30 @@ def _write_columns(side: str) -> dict[str, type]:
 _OBJECT = _text("cluster", "api_group", "kind", "namespace", "name", "uid")
 
 
-def _changes(archive: Estate) -> Iterator[Row]:
-    for identity in archive.identities():
-        if identity.group_kind in CHATTER:
-            continue
-        attribution = Attribution(archive, identity)
-        for step in attribution.steps:
-            version = step.after
-            row = _object(ObjectRef.of(version)) | {
-                "resource_version": version.resource_version or None,
-                "observed_at": maybe_datetime(version.time),
+def _changes(view: Estate) -> Iterator[Row]:
+    objects = tuple(
+        identity for identity in view.identities() if identity.group_kind not in CHATTER
+    )
+    for write in writes(view, Query(objects=objects)):
+        version = write.version
+        row = _object(ObjectRef.of(version)) | {
+            "resource_version": version.resource_version or None,
+            "observed_at": maybe_datetime(version.time),
+        }
+        if write.action is Action.CREATED or write.delta.starts_deletion:
+            change = "created" if write.action is Action.CREATED else "deleted"
+            yield row | {"change": change} | _author(write.author())
+        elif write.action is Action.VANISHED:
+            yield row | {"change": "vanished"}
+        for field in write.changes:
+            yield {
+                **row,
+                "change": "changed",
+                "field": format_path(field.path),
+                "old_value": _json(field.old),
+                "new_value": _json(field.new),
+                **_author(write.author(field.path)),
             }
-            if step.is_creation or step.starts_deletion:
-                change = "created" if step.is_creation else "deleted"
-                yield row | {"change": change} | _author(attribution.author(step))
-            elif version.type is EventType.VANISHED:
-                yield row | {"change": "vanished"}
-            for field in step.changes:
-                yield {
-                    **row,
-                    "change": "changed",
-                    "field": format_path(field.path),
-                    "old_value": _json(field.old),
-                    "new_value": _json(field.new),
-                    **_author(attribution.author(step, field.path)),
-                }
 
 
 def _author(author: Author) -> Row:
@@ -74,8 +75,8 @@ def _author(author: Author) -> Row:
     }
 
 
-def _findings(archive: Estate) -> Iterator[Row]:
-    found = explain(archive, fixes=False)
+def _findings(view: Estate) -> Iterator[Row]:
+    found = explain(view, fixes=False)
     for sort, undoings in (("revert", found.reverts), ("overwrite", found.overwrites)):
         for undoing in undoings:
             yield {

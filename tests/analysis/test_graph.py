@@ -4,7 +4,7 @@ import pytest
 from forensics.api.explain import explain
 from forensics.api.graph import fold, graph, to_networkx
 from forensics.errors import UsageError
-from forensics.recording.view import RecordingView
+from forensics.recording.histories import Histories
 from forensics.render.graph.tree import write_tree
 from tests.support import examples
 from tests.support.answers import printed, shipped, where
@@ -136,13 +136,13 @@ def test_500_applications_fold_but_the_reverted_one_stays(fleet):
 
 
 def test_one_object_costs_the_same_in_a_large_recording(new_story, monkeypatch):
-    read, history = set(), RecordingView.history
+    read, history = set(), Histories.versions
 
-    def counted(view, identity):
+    def counted(histories, identity, since=None):
         read.add(identity)
-        return history(view, identity)
+        return history(histories, identity, since)
 
-    monkeypatch.setattr(RecordingView, "history", counted)
+    monkeypatch.setattr(Histories, "versions", counted)
     costs = []
     for others in (0, 100):
         story = examples.fleet(new_story(), 10)

@@ -32,7 +32,7 @@ def test_null_absent_and_text_stay_apart(tmp_path):
     history = [deployment(n, value) for n, value in enumerate((1, "1", None, -1, 0), 1)]
     del history[-1]["spec"]["replicas"]
     found = rows(save(tmp_path, lines(map(saved.event, history))))
-    assert [row["new_value"] for row in found[1:]] == ['"1"', "null", "-1", ""]
+    assert [row["new_value"] for row in found] == ['"1"', "null", "-1", ""]
 
 
 @pytest.mark.parametrize(

@@ -4,28 +4,30 @@ from collections.abc import Iterator
 from typing import Any
 
 from forensics.analysis.findings.describe import finding_id
-from forensics.analysis.findings.leads import is_automatic, logged
+from forensics.analysis.findings.leads import is_automatic
+from forensics.analysis.writes.author import logged
+from forensics.analysis.writes.history import History
 from forensics.kube import lists, managed
-from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, format_path, get, overlap, parse_pointer
 from forensics.kube.quantities import same_quantity
 from forensics.kube.times import Time
 from forensics.kube.tokens import incomparable
 from forensics.kube.values import ABSENT, Object, same, string
-from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.registry import BUILT_IN as registry
 from forensics.results.document import FieldValue, ObjectRef
 from forensics.results.findings import NeverTookEffect
 
 
-def never_took_effect(view: Estate, identity: Identity) -> Iterator[tuple[Time, NeverTookEffect]]:
+def never_took_effect(history: History) -> Iterator[tuple[Time, Path, NeverTookEffect]]:
+    identity, registry = history.identity, history.view.registry
     asked = [
         write
-        for write in view.writes(identity)
+        for write in history.requests
         if write.request and write.resource_version and not write.subresource
-        if write.verb != "delete" and not write.partial_response and not is_automatic(write)
+        if write.verb != "delete"
+        and not write.partial_response
+        and not is_automatic(write, registry)
     ]
-    versions = {v.resource_version: v for v in view.history(identity)} if asked else {}
+    versions = {d.after.resource_version: d.after for d in history.deltas} if asked else {}
     for write in asked:
         if (version := versions.get(write.resource_version)) is None:
             continue
@@ -39,6 +41,7 @@ def never_took_effect(view: Estate, identity: Identity) -> Iterator[tuple[Time, 
             request.value = FieldValue.of(wanted)
             yield (
                 write.completed,
+                path,
                 NeverTookEffect(
                     id=finding_id("admission", write.audit_id, format_path(path)),
                     object=ObjectRef.of(version),

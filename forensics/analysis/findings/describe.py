@@ -2,23 +2,32 @@
 
 import hashlib
 import sys
+from functools import cache
 from typing import Any
 
 from forensics.analysis.chains import chain_from, ref_of
-from forensics.analysis.findings.fights import Struggle
-from forensics.analysis.findings.recreation import Rebirth
-from forensics.analysis.findings.reverts import Outcome, Undoing
-from forensics.analysis.findings.trigger import occasion
-from forensics.analysis.writes.attribution import Attribution, Author
+from forensics.analysis.findings.decision import UNSEEN, Judgement, Replacement
+from forensics.analysis.findings.fights import FightRounds
+from forensics.analysis.findings.recreation import Recreation
+from forensics.analysis.findings.trigger import trigger
+from forensics.analysis.writes.author import Author
+from forensics.analysis.writes.history import History
 from forensics.evidence.history import ordered
 from forensics.evidence.observations import Observation
-from forensics.kube.paths import Path, format_path, get
-from forensics.kube.times import SECOND, maybe_datetime
+from forensics.kube.paths import Path, format_path
+from forensics.kube.times import SECOND
 from forensics.reconcilers import managers
-from forensics.reconcilers.registry import BUILT_IN as registry
 from forensics.results.causes import Mechanism
 from forensics.results.document import FieldValue, ObjectRef
-from forensics.results.findings import Confidence, FieldWrite, Fight, Lead, LeadKind, Revert, Round
+from forensics.results.findings import (
+    Confidence,
+    Fight,
+    Lead,
+    LeadKind,
+    Revert,
+    Round,
+    Rules,
+)
 
 _SETTLE_WRITER = "The audit log would tell (--with)."
 
@@ -38,54 +47,47 @@ def version_id(kind: str, version: Observation, path: Path) -> str:
     )
 
 
-def field_write(author: Author, path: Path) -> FieldWrite:
-    version = author.step.after
-    return FieldWrite(
-        **dict(author.writer),
-        resource_version=None
-        if version.derived and version.gone
-        else version.resource_version or None,
-        time=maybe_datetime(version.time),
-        value=FieldValue.of(get(version.object, path)) if path else None,
+def revert(history: History, replacement: Replacement) -> Revert:
+    found = _finding(
+        history, replacement.rule, replacement.path, replacement.edit, replacement.revert
     )
-
-
-def revert(attribution: Attribution, undoing: Undoing) -> Revert:
-    found = _finding(attribution, undoing.path, undoing.edit, undoing.revert)
-    found.before = FieldValue.of(undoing.before[0]) if undoing.before else None
-    if not undoing.before:
+    if replacement.before is not UNSEEN:
+        found.before = FieldValue.of(replacement.before)
+    else:
         found.confidence = Confidence.INFERRED
         found.unknown.append("The value before the edit: the evidence begins with it.")
-    found.occasion = list(occasion(attribution, undoing.path, undoing.edit, undoing.revert))
-    kind = attribution.identity.group_kind
+    found.occasion = list(trigger(history, replacement.path, replacement.edit, replacement.revert))
+    kind, registry = history.identity.group_kind, history.view.registry
     values = (side.value.raw for side in (found.edit, found.revert) if side.value)
-    meanings = (line for value in values for line in registry.meanings(kind, undoing.path, value))
+    meanings = (
+        line for value in values for line in registry.meanings(kind, replacement.path, value)
+    )
     found.meaning = list(dict.fromkeys(meanings))
     return found
 
 
-def came_back(attribution: Attribution, deleter: Author, creator: Author) -> Revert:
-    return _finding(attribution, (), deleter, creator)
+def came_back(history: History, rule: str, deleter: Author, creator: Author) -> Revert:
+    return _finding(history, rule, (), deleter, creator)
 
 
-def fight(attribution: Attribution, struggle: Struggle) -> Fight:
-    sides, last = struggle.sides, struggle.rounds[-1].step.after
+def fight(history: History, found: FightRounds) -> Fight:
+    sides, last = found.sides, found.rounds[-1].version
     parties = [ref_of(claim.link) for claim, _ in sides]
-    doubts = _doubts(attribution, struggle.rounds[0], struggle.rounds[-1])
-    proven = not doubts and all(a.named and a.claim and a.claim.tied for a in struggle.rounds)
+    doubts = _doubts(history, found.rounds[0], found.rounds[-1])
+    proven = not doubts and all(a.named and a.claim and a.claim.tied for a in found.rounds)
     return Fight(
-        id=finding_id("fight", *last.identity[1:], format_path(struggle.path), *parties),
+        id=finding_id("fight", *last.identity[1:], format_path(found.path), *parties),
         object=ObjectRef.of(last),
-        field=format_path(struggle.path),
+        field=format_path(found.path),
         parties=parties,
-        chains=[chain_from(attribution.view_at(a.step.after), c.link).refs for c, a in sides],
+        chains=[chain_from(history.view_at(a.version), c.link).refs for c, a in sides],
         rounds=[
             Round(
-                **dict(field_write(a, struggle.path)),
+                **dict(a.field_write(found.path)),
                 party=ref_of(a.claim.link),
                 mechanism=a.mechanism,
             )
-            for a in struggle.rounds
+            for a in found.rounds
             if a.claim
         ],
         confidence=Confidence.PROVEN if proven else Confidence.INFERRED,
@@ -94,13 +96,13 @@ def fight(attribution: Attribution, struggle: Struggle) -> Fight:
     )
 
 
-def doubt(undoing: Undoing) -> Lead:
-    edit, writer, version = undoing.edit, undoing.revert, undoing.revert.step.after
+def doubt(replacement: Replacement) -> Lead:
+    edit, writer, version = replacement.edit, replacement.revert, replacement.revert.version
     writes, settle = (
-        [field_write(author, undoing.path) for author in (edit, writer)],
+        [author.field_write(replacement.path) for author in (edit, writer)],
         "an audit log",
     )
-    if undoing.outcome is Outcome.UNSEEN_EDIT and writer.claim:
+    if replacement.judgement is Judgement.UNSEEN_EDIT and writer.claim:
         summary = (
             f"{writer.claim.link.parent} ({writer.mechanism.value}) replaced a value that "
             f"{edit.manager} had set before the evidence begins"
@@ -112,48 +114,37 @@ def doubt(undoing: Undoing) -> Lead:
     else:
         summary = "changed and changed back, but a write names no writer: it may be one party's own"
     return Lead(
-        id=version_id("lead", version, undoing.path),
-        kind=LeadKind.BACK_AND_FORTH if undoing.before else LeadKind.EARLIER_EDIT,
+        id=version_id("lead", version, replacement.path),
+        kind=LeadKind.EARLIER_EDIT if replacement.before is UNSEEN else LeadKind.BACK_AND_FORTH,
         object=ObjectRef.of(version),
-        field=format_path(undoing.path),
+        field=format_path(replacement.path),
         summary=summary,
         writes=writes,
         settle=settle,
     )
 
 
-def doubtful_rebirth(rebirth: Rebirth) -> Lead:
-    version = rebirth.creator.step.after
-    how = "deleted" if rebirth.deleter else "deleted while nobody watched,"
+def doubtful_recreation(recreation: Recreation) -> Lead:
+    version = recreation.creator.version
+    how = "deleted" if recreation.deleter else "deleted while nobody watched,"
     return Lead(
         id=version_id("lead", version, ()),
         kind=LeadKind.RECREATED,
         object=ObjectRef.of(version),
         field=None,
         summary=f"{how} and created again with a new UID; who deleted it is unknown",
-        writes=[field_write(a, ()) for a in (rebirth.deleter, rebirth.creator) if a],
+        writes=[a.field_write(()) for a in (recreation.deleter, recreation.creator) if a],
         settle="an audit log",
     )
 
 
-def _finding(attribution: Attribution, path: Path, edit: Author, writer: Author) -> Revert:
-    version, claim = writer.step.after, writer.claim
-    view = attribution.view_at(version)
+def _finding(history: History, rule: str, path: Path, edit: Author, writer: Author) -> Revert:
+    version, claim = writer.version, writer.claim
+    view = history.view_at(version)
     chain = chain_from(view, claim.link) if claim else None
-    start, end = edit.step.after.time, version.time
-    doubts = _doubts(attribution, edit, writer)
+    start, end = edit.version.time, version.time
+    doubts = _doubts(history, edit, writer)
     evidence = [_naming(writer), *writer.evidence, *edit.evidence]
-    if writer.mechanism is Mechanism.UNKNOWN:
-        confidence = Confidence.UNKNOWN
-    elif (
-        writer.named
-        and (claim is None or claim.tied)
-        and (edit.manager or edit.account)
-        and not doubts
-    ):
-        confidence = Confidence.PROVEN
-    else:
-        confidence = Confidence.INFERRED
     program = managers.known(writer.manager) if not claim else None
     if program and writer.mechanism is Mechanism.CONTROLLER:
         evidence += [f"{writer.manager} is {program.name}", *program.warnings]
@@ -162,20 +153,32 @@ def _finding(attribution: Attribution, path: Path, edit: Author, writer: Author)
         object=ObjectRef.of(version),
         field=format_path(path) or None,
         before=None,
-        edit=field_write(edit, path),
-        revert=field_write(writer, path),
+        edit=edit.field_write(path),
+        revert=writer.field_write(path),
         lasted_seconds=None if start is None or end is None else max(end - start, 0) / SECOND,
         mechanism=writer.mechanism,
-        reconciler=claim.link.reconciler.name if claim else None,
+        reconciler=writer.reconciler if claim else None,
         chain=chain.refs if chain else [],
         chain_end=chain.end if chain else None,
-        confidence=confidence,
+        confidence=_confidence(edit, writer, doubts),
+        rules=_rules(edit.rule, writer.rule, rule),
         revision=(claim and claim.revision) or None,
         declaration=claim and view.declaration(claim.link, version, path) if path else None,
         edited_by=ref_of(edit.claim.link) if edit.claim else None,
         evidence=list(map(sys.intern, evidence)),
         unknown=[*_unnamed(edit, writer), *edit.unknown, *writer.unknown, *doubts],
     )
+
+
+_rules = cache(lambda edit, revert, decision: Rules(edit=edit, revert=revert, decision=decision))
+
+
+def _confidence(edit: Author, writer: Author, doubts: list[str]) -> Confidence:
+    if writer.mechanism is Mechanism.UNKNOWN:
+        return Confidence.UNKNOWN
+    both_named = writer.named and bool(edit.manager or edit.account)
+    tied = writer.claim is None or writer.claim.tied
+    return Confidence.PROVEN if both_named and tied and not doubts else Confidence.INFERRED
 
 
 def _naming(writer: Author) -> str:
@@ -187,7 +190,7 @@ def _naming(writer: Author) -> str:
         return "the object was first seen after other writes, so its creator is inferred"
     if writer.write.manager:
         return f"the field was removed in a write that managedFields credits to {writer.manager}"
-    if not writer.step.after.has_managed_fields:
+    if not writer.version.has_managed_fields:
         return "this version has no managedFields, so its writer is inferred"
     return "a write that only removes leaves no trace in managedFields, so its writer is inferred"
 
@@ -207,15 +210,15 @@ def _unnamed(edit: Author, writer: Author) -> list[str]:
     return found
 
 
-def _doubts(attribution: Attribution, first: Author, last: Author) -> list[str]:
+def _doubts(history: History, first: Author, last: Author) -> list[str]:
     """What could lie unseen between two writes."""
-    between = attribution.steps[first.step.index + 1 : last.step.index + 1]
-    start, end = first.step.after, last.step.after
+    between = history.deltas[first.delta.index + 1 : last.delta.index + 1]
+    start, end = first.version, last.version
     if not ordered(start, end):
         return ["The order of the two versions: they have no resourceVersion, generation or time."]
-    if not all(attribution.consecutive(step) for step in between):
+    if not all(history.consecutive(delta) for delta in between):
         return ["What else happened between the two versions: nothing was watching then."]
-    for gap in attribution.view.gaps():
-        if gap.hides(attribution.identity) and gap.start < end.moment and start.moment < gap.end:
+    for gap in history.view.gaps():
+        if gap.hides(history.identity) and gap.start < end.moment and start.moment < gap.end:
             return [f"What happened in a gap between the two versions: {gap.reason}."]
     return []

@@ -1,17 +1,17 @@
-"""Two reconcilers that keep undoing each other on one field."""
+"""Two reconcilers that keep replacement each other on one field."""
 
 from collections import Counter
 from dataclasses import dataclass
 
-from forensics.analysis.findings.reverts import Outcome, Undoing
-from forensics.analysis.writes.attribution import Author
+from forensics.analysis.findings.decision import Judgement, Replacement
+from forensics.analysis.writes.author import Author
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path
 from forensics.reconcilers.base import Claim
 
 
 @dataclass(frozen=True, slots=True)
-class Struggle:
+class FightRounds:
     path: Path
     rounds: list[Author]
 
@@ -22,40 +22,40 @@ class Struggle:
         return [latest[parent] for parent in sorted(latest)]
 
 
-def split(undoings: list[Undoing]) -> tuple[list[Struggle], list[Undoing]]:
-    """The fights, and the undoings that are not rounds of one."""
-    duels: dict[tuple[Path, frozenset[Identity]], list[Undoing]] = {}
-    for undoing in undoings:
-        if undoing.edit.claim and undoing.revert.claim:
+def fights_among(replacements: list[Replacement]) -> tuple[list[FightRounds], list[Replacement]]:
+    """The fights, and the replacements that are not rounds of one."""
+    pairs: dict[tuple[Path, frozenset[Identity]], list[Replacement]] = {}
+    for replacement in replacements:
+        if replacement.edit.claim and replacement.revert.claim:
             pair = frozenset(
-                claim.link.parent for claim in (undoing.edit.claim, undoing.revert.claim)
+                claim.link.parent for claim in (replacement.edit.claim, replacement.revert.claim)
             )
-            duels.setdefault((undoing.path, pair), []).append(undoing)
+            pairs.setdefault((replacement.path, pair), []).append(replacement)
     fights = []
     rounds: set[int] = set()
-    for (path, _), turns in duels.items():
-        writes = {a.step.index: a for turn in turns for a in (turn.edit, turn.revert)}
+    for (path, _), turns in pairs.items():
+        writes = {a.delta.index: a for turn in turns for a in (turn.edit, turn.revert)}
         # The opening write counts too: it replaced the value that the other side then restored.
         moves = [turn.revert for turn in turns] + [turns[0].edit] * (
-            turns[0].outcome is Outcome.REVERT
+            turns[0].judgement is Judgement.REVERT
         )
         counts = Counter(author.claim.link.parent for author in moves if author.claim)
         if (
             len(counts) == 2
             and min(counts.values()) >= 2
-            and any(t.outcome is Outcome.REVERT for t in turns)
+            and any(t.judgement is Judgement.REVERT for t in turns)
         ):
-            fights.append(Struggle(path, list(writes.values())))
+            fights.append(FightRounds(path, list(writes.values())))
             rounds.update(map(id, turns))
-    rest = [u for u in undoings if id(u) not in rounds and u.outcome is not Outcome.TURN]
+    rest = [u for u in replacements if id(u) not in rounds and u.judgement is not Judgement.TURN]
     return fights, _without_lone_handovers(rest)
 
 
-def _without_lone_handovers(undoings: list[Undoing]) -> list[Undoing]:
-    """One controller undoing another once is how many of them hand a field over."""
+def _without_lone_handovers(replacements: list[Replacement]) -> list[Replacement]:
+    """One controller replacement another once is how many of them hand a field over."""
 
-    def is_handover(u: Undoing) -> bool:
+    def is_handover(u: Replacement) -> bool:
         return u.edit.automatic and not u.edit.reconciles and not u.revert.reconciles
 
-    repeats = Counter(u.path for u in undoings if is_handover(u))
-    return [u for u in undoings if not is_handover(u) or repeats[u.path] > 1]
+    repeats = Counter(u.path for u in replacements if is_handover(u))
+    return [u for u in replacements if not is_handover(u) or repeats[u.path] > 1]

@@ -4,35 +4,20 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from forensics.analysis.findings.describe import finding_id, version_id
-from forensics.analysis.writes.attribution import Attribution
+from forensics.analysis.writes.author import logged
+from forensics.analysis.writes.history import History
 from forensics.evidence.observations import AuditWrite, Source
+from forensics.evidence.timing import BACK_OFF, FOLLOW_UP
 from forensics.kube.identity import Identity
-from forensics.kube.times import SECOND, Time, format_duration, maybe_datetime, to_datetime
+from forensics.kube.times import SECOND, Time, format_duration, maybe_datetime
 from forensics.kube.users import is_person
 from forensics.reconcilers import managers
-from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.registry import BUILT_IN as registry
+from forensics.reconcilers.registry import Registry
 from forensics.results.document import ObjectRef
 from forensics.results.findings import FieldWrite, Lead, LeadKind
 
-# Reconcilers may back off before they act; other controllers react at once.
-_RECONCILER_WAIT, _CONTROLLER_WAIT = 60 * SECOND, 5 * SECOND
 
-
-def logged(write: AuditWrite) -> FieldWrite:
-    return FieldWrite(
-        manager=write.manager or None,
-        user=write.user or None,
-        impersonated=write.impersonated or None,
-        user_agent=write.user_agent or None,
-        source_ip=write.source_ip or None,
-        audit_id=write.audit_id or None,
-        resource_version=write.resource_version or None,
-        time=to_datetime(write.completed),
-    )
-
-
-def is_automatic(write: AuditWrite) -> bool:
+def is_automatic(write: AuditWrite, registry: Registry) -> bool:
     if registry.is_impostor(write.manager, write):
         return False
     if registry.writing_as(write.manager):
@@ -43,27 +28,27 @@ def is_automatic(write: AuditWrite) -> bool:
     )
 
 
-def from_bare_log(view: Estate, identity: Identity) -> Iterator[tuple[Time, Lead]]:
+def from_bare_log(history: History) -> Iterator[tuple[Time, Lead]]:
     """Where the log has no bodies: a person wrote, and a controller wrote right after."""
-    writes, idle = view.writes(identity), registry.bookkeepers(identity.group_kind)
-    if not writes:
+    if not history.requests:
         return
-    history = view.history(identity)
-    shown = {version.resource_version for version in history} - {""}
-    edit = None
-    for write in writes:
+    identity, registry = history.identity, history.view.registry
+    idle, edit = registry.bookkeepers(identity.group_kind), None
+    shown = {delta.after.resource_version for delta in history.deltas} - {""}
+    went = any(delta.after.gone for delta in history.deltas)
+    for write in history.requests:
         if write.subresource == "status" or write.manager in idle:
             continue
-        if not is_automatic(write):
+        if not is_automatic(write, registry):
             edit = write if write.verb != "create" and write.resource_version not in shown else None
             continue
         # After a deletion only a creation is news: controllers also remove their finalizers.
         if edit is None or (edit.verb == "delete" and write.verb != "create" and write.code != 201):
             continue
-        wait = _RECONCILER_WAIT if registry.writing_as(write.manager) else _CONTROLLER_WAIT
-        in_history = edit.verb == "delete" and any(version.gone for version in history)
+        wait = BACK_OFF if registry.writing_as(write.manager) else FOLLOW_UP
+        in_history = edit.verb == "delete" and went
         prompt = write.completed - edit.completed <= wait
-        if prompt and not in_history and not _watched(view, identity, edit):
+        if prompt and not in_history and not _watched(history, edit):
             yield write.completed, _answered(identity, edit, write)
         edit = None
 
@@ -82,18 +67,19 @@ def _answered(identity: Identity, edit: AuditWrite, write: AuditWrite) -> Lead:
     )
 
 
-def taking_turns(view: Estate, identity: Identity) -> Iterator[tuple[Time, Lead]]:
+def taking_turns(history: History) -> Iterator[tuple[Time, Lead]]:
     """Where the log has no bodies: two controllers keep writing one after the other."""
+    identity, registry = history.identity, history.view.registry
     idle = registry.bookkeepers(identity.group_kind)
     blind = [
         write
-        for write in view.writes(identity)
+        for write in history.requests
         if write.verb != "create" and write.subresource != "status" and not write.resource_version
-        if write.manager not in idle and is_automatic(write)
+        if write.manager not in idle and is_automatic(write, registry)
     ]
     turns = [next(run) for _, run in groupby(blind, key=lambda write: write.manager)]
     names = sorted({write.manager for write in turns})
-    if len(turns) >= 4 and len(names) == 2 and not _watched(view, identity, turns[-1]):
+    if len(turns) >= 4 and len(names) == 2 and not _watched(history, turns[-1]):
         lead = Lead(
             id=finding_id("turns", *identity[1:], *names),
             kind=LeadKind.REQUESTS,
@@ -107,18 +93,21 @@ def taking_turns(view: Estate, identity: Identity) -> Iterator[tuple[Time, Lead]
         yield turns[-1].completed, lead
 
 
-def changed_unseen(attribution: Attribution) -> Iterator[tuple[Time, Lead]]:
+def changed_unseen(history: History) -> Iterator[tuple[Time, Lead]]:
     """`generation` moved further across a gap than the fields that differ can account for."""
-    if registry.generation_counts_status(attribution.identity.group_kind):
+    if history.view.registry.generation_counts_status(history.identity.group_kind):
         return
-    for step in attribution.steps:
-        before, after = step.before, step.after
-        if before is None or step.streamed or before.generation is None or after.generation is None:
+    for delta in history.deltas:
+        before, after = delta.before, delta.after
+        if (
+            before is None
+            or delta.streamed
+            or before.generation is None
+            or after.generation is None
+        ):
             continue
         moved = after.generation - before.generation
-        if moved > (before.content_hash != after.content_hash) and not attribution.consecutive(
-            step
-        ):
+        if moved > (before.content_hash != after.content_hash) and not history.consecutive(delta):
             yield (
                 after.moment,
                 Lead(
@@ -139,12 +128,13 @@ def changed_unseen(attribution: Attribution) -> Iterator[tuple[Time, Lead]]:
             )
 
 
-def _watched(view: Estate, identity: Identity, write: AuditWrite) -> bool:
+def _watched(history: History, write: AuditWrite) -> bool:
     """Whether a watch was following the object then, so that its versions tell the story."""
+    view, identity = history.view, history.identity
     moment = write.completed + (view.clock_offset(identity.cluster) or 0)
-    streamed = [v for v in view.history(identity) if v.source in (Source.WATCH, Source.LIST)]
-    if not streamed or streamed[0].moment > moment + SECOND:
+    streamed = (d.after for d in history.deltas if d.after.source in (Source.WATCH, Source.LIST))
+    if (first := next(streamed, None)) is None or first.moment > moment + SECOND:
         return False
-    end = view.at(None).moment or streamed[-1].moment
+    end = view.at(None).moment or history.deltas[-1].after.moment
     in_gap = any(gap.hides(identity) and gap.start <= moment <= gap.end for gap in view.gaps())
     return moment <= end + SECOND and not in_gap

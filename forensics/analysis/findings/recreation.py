@@ -1,67 +1,94 @@
 """Objects that were deleted and came back."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from forensics.analysis.writes.attribution import Attribution, Author, Kinship, kinship
-from forensics.analysis.writes.steps import Step
+from forensics.analysis.findings.decision import Judgement
+from forensics.analysis.writes.author import Actor, Author, Parties, parties
+from forensics.analysis.writes.deltas import Delta
+from forensics.analysis.writes.history import History
+from forensics.evidence.query import Window
+from forensics.evidence.timing import FOLLOW_UP
 from forensics.kube.identity import NAMESPACE, POD
-from forensics.kube.times import SECOND
 from forensics.kube.values import dig
 from forensics.results.causes import Mechanism
 
-_PROMPT = 5 * SECOND
 
-
-@dataclass(frozen=True, slots=True)
-class Rebirth:
+class Recreation(NamedTuple):
+    #: DOUBT where the evidence does not show that another party deleted it.
+    judgement: Judgement
+    rule: str
     #: None if the old incarnation went unseen.
     deleter: Author | None
     creator: Author
-    #: False where the evidence does not show that another party deleted it.
-    certain: bool
 
 
-def rebirths(attribution: Attribution) -> Iterator[Rebirth]:
-    for step in attribution.steps[1:]:
-        if step.before is not None:
-            continue
-        deletion, creator = _deletion(attribution, step), attribution.author(step)
-        if deletion is None:
-            if attribution.identity.group_kind != POD:
-                yield Rebirth(None, creator, certain=False)
-            continue
-        deleter = attribution.author(deletion)
-        verdict = _undoes_a_deletion(attribution, deleter, creator)
-        if verdict is not False:
-            yield Rebirth(deleter, creator, certain=bool(verdict))
+def recreations(history: History, window: Window) -> Iterator[Recreation]:
+    for delta in history.deltas[1:]:
+        if delta.before is None and delta.after.moment in window:
+            deletion, creator = _deletion(history, delta), history.author(delta)
+            deleter = history.author(deletion) if deletion else None
+            rule, judgement = _judge(history, deleter, creator)
+            if judgement is not Judgement.NONE:
+                yield Recreation(judgement, rule, deleter, creator)
 
 
-def was_replaced(attribution: Attribution, creation: Step) -> bool:
+def was_replaced(history: History, creation: Delta) -> bool:
     """Whether a sync deleted the old incarnation only to create this one."""
-    deletion = _deletion(attribution, creation)
-    if deletion is None or creation.after.moment - deletion.after.moment > _PROMPT:
+    deletion = _deletion(history, creation)
+    if deletion is None or creation.after.moment - deletion.after.moment > FOLLOW_UP:
         return False
-    claim = attribution.author(creation).claim
-    return bool(claim and claim.may_replace and _deleted_by(attribution, deletion, creation))
+    creator = history.author(creation)
+    return bool(
+        creator.claim and creator.claim.may_replace and _its_own(history, deletion, creator)
+    )
 
 
-def _deletion(attribution: Attribution, creation: Step) -> Step | None:
-    """The step in which the previous incarnation's deletion was asked for."""
-    for step in reversed(attribution.steps[: creation.index]):
-        if step.starts_deletion:
-            return step
-        if step.before is None:
+def _judge(history: History, deleter: Author | None, creator: Author) -> tuple[str, Judgement]:
+    """The first rule that applies, and what it makes of the return. docs/findings.md lists them."""
+    if deleter and (deleter.account or deleter.person):
+        return "known-deleter", _by_known_deleter(deleter, creator)
+    if history.identity.group_kind == POD:
+        return "pod", Judgement.NONE
+    if deleter is None:
+        return "unseen-deletion", Judgement.DOUBT
+    if _namespace_went(history, deleter.delta):
+        return "namespace-deleted", Judgement.NONE
+    if claim := creator.claim:
+        own = _its_own(history, deleter.delta, creator)
+        if own is None and not claim.corrects_drift:
+            return "unknown-deleter", Judgement.DOUBT
+        return "made-again", Judgement.NONE if own else Judgement.REVERT
+    gone = deleter.version
+    prompt = gone.time is not None and creator.version.moment - gone.moment < FOLLOW_UP
+    if prompt and creator.mechanism is Mechanism.CONTROLLER:
+        return "made-again-at-once", Judgement.REVERT
+    return "unknown-deleter", Judgement.DOUBT
+
+
+def _by_known_deleter(deleter: Author, creator: Author) -> Judgement:
+    if deleter.actor is not Actor.CLIENT:
+        return Judgement.NONE if deleter.automatic else Judgement.DOUBT
+    undone = creator.automatic or parties(deleter, creator) is Parties.DIFFERENT
+    return Judgement.REVERT if undone else Judgement.NONE
+
+
+def _deletion(history: History, creation: Delta) -> Delta | None:
+    """The version in which the previous incarnation's deletion was asked for."""
+    for delta in map(history.deltas.__getitem__, reversed(range(creation.index))):
+        if delta.starts_deletion:
+            return delta
+        if delta.before is None:
             break
     return None
 
 
-def _deleted_by(attribution: Attribution, deletion: Step, creation: Step) -> bool | None:
+def _its_own(history: History, deletion: Delta, creator: Author) -> bool | None:
     """Whether the reconciler that created an object is also why it had been deleted."""
-    claim, last = attribution.author(creation).claim, deletion.after
+    claim, last = creator.claim, deletion.after
     if claim is None:
         return None
-    view = attribution.view_at(last)
+    view = history.view_at(last)
     for link in claim.link.reconciler.links(view, last):
         if link.parent == claim.link.parent:
             # Under a parent that was itself replaced, the deletion is an echo of the parent's.
@@ -70,31 +97,10 @@ def _deleted_by(attribution: Attribution, deletion: Step, creation: Step) -> boo
     return None
 
 
-def _undoes_a_deletion(attribution: Attribution, deleter: Author, creator: Author) -> bool | None:
-    if deleter.account or deleter.person:
-        if deleter.mechanism is not Mechanism.CLIENT:
-            return False if deleter.automatic else None
-        return (
-            creator.reconciles
-            or creator.automatic
-            or kinship(deleter, creator) is Kinship.DIFFERENT
-        )
-    deletion, creation = deleter.step, creator.step
-    if attribution.identity.group_kind == POD or _namespace_went(attribution, deletion):
-        return False
-    if creator.claim:
-        own = _deleted_by(attribution, deletion, creation)
-        return None if own is None and not creator.claim.corrects_drift else not own
-    prompt = (
-        deletion.after.time is not None and creation.after.moment - deletion.after.moment < _PROMPT
-    )
-    return True if creator.mechanism is Mechanism.CONTROLLER and prompt else None
-
-
-def _namespace_went(attribution: Attribution, deletion: Step) -> bool:
-    identity = attribution.identity
+def _namespace_went(history: History, deletion: Delta) -> bool:
+    identity = history.identity
     if not identity.namespace:
         return False
-    view = attribution.view_at(deletion.after)
+    view = history.view_at(deletion.after)
     namespace = view.get(identity.sibling(NAMESPACE, identity.namespace, "")).observation
     return bool(namespace and dig(namespace.object, "metadata", "deletionTimestamp"))

@@ -1,6 +1,6 @@
 """Builds the graph that was asked for."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 
 import networkx as nx
 
@@ -9,11 +9,12 @@ from forensics.analysis.graph.incident import draw_chains, draw_findings, draw_l
 from forensics.analysis.graph.network import Network, seen_node
 from forensics.analysis.graph.walk import Walk, join_incarnations
 from forensics.analysis.scope import scope_of_history, scope_of_moment
+from forensics.analysis.walk import selected
 from forensics.evidence.observations import Observation
+from forensics.evidence.query import Query, Related, Window
 from forensics.kube.identity import GroupKind
 from forensics.kube.times import maybe_datetime
 from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.registry import BUILT_IN as registry
 from forensics.reconcilers.registry import CHATTER
 from forensics.results.findings import Explanation
 from forensics.results.graph import Graph, Node, NodeType
@@ -26,119 +27,99 @@ _OFTEN_OWNED = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Focus:
-    target: Observation | None = None
-    namespace: str | None = None
-    #: The namespace is only the context's own, so try the others if it holds no tie.
-    widen: bool = False
-    cluster: str | None = None
-    up: bool = True
-    down: bool = True
-    depth: int | None = None
-    incident: bool = False
-    managers: bool = False
+# A graph shows who undid what, and a long fight's earlier rounds would only add to a count.
+_LATEST_WRITES = 100
 
 
-def gather(view: Estate, focus: Focus, archive: Estate | None) -> Graph:
-    """`archive` is the same evidence as `view`, if it has a history."""
-    walk = _around(view, focus, archive) if focus.target else _everything(view, focus, archive)
-    if focus.widen and focus.namespace and not (focus.target or walk.network.edges()):
-        return gather(view, replace(focus, namespace=None), archive)
+def gather(view: Estate, query: Query, *, incident: bool = False, managers: bool = False) -> Graph:
+    """The ties around the query's one object or, without one, all of those in its place."""
+    target = view.get(query.objects[0]).last_seen if query.objects else None
+    walk = _around(view, query, target) if target else _everything(view, query)
     network, moment = walk.network, maybe_datetime(view.moment)
     findings = Explanation()
-    if archive:
-        findings = happened_by(_findings(archive, network, focus), moment)
-        if focus.incident:
-            network = Network()
-            draw_chains(network, view, findings)
-            draw_leads(network, view, findings)
+    if not view.live:
+        told = explain(view, _shown(view, network, query), fixes=False)
+        findings = happened_by(told, moment)
+        network = _chains(view, findings) if incident else network
         draw_findings(network, view, findings)
     join_incarnations(network, view)
     loose = network.drop_isolated()
-    if focus.managers:
+    if managers:
         walk.managers(network)
-    if focus.target and (id := seen_node(focus.target).id) in network:
+    if target and (id := seen_node(target).id) in network:
         network[id].focus = True
     scope = scope_of_moment(view)
-    if archive:
+    if not view.live:
         # An earlier gap may hide a finding, even where the ties of this moment are sure.
-        scope.gaps = scope_of_history(archive, None, view.moment).gaps
-    if archive and archive.census().audit_writes and not archive.census().observations:
-        scope.notes.append(
-            "An audit log without bodies shows no ties. Add the objects, saved with "
-            "`kubectl get -o yaml --show-managed-fields`, with --with FILE."
-        )
-    if loose:
-        scope.notes.append(f"Left out: {loose:,} object{'s' * (loose > 1)} without any tie.")
-    if view.live and focus.down:
-        kinds = ", ".join(kind.kind for kind in _kinds(archive))
-        scope.notes.append(
-            f"Beyond what reconcilers list, only these kinds were searched: {kinds}."
-        )
-    if view.live:
-        scope.notes.append("A live cluster shows no reverts. Record it, and draw the recording.")
-    nodes, edges = network.nodes(), network.edges()
-    searched = _searched(focus, findings)
-    return Graph(moment=moment, searched=searched, nodes=nodes, edges=edges, scope=scope)
+        scope.gaps = scope_of_history(view, Window(until=view.moment)).gaps
+    scope.notes += _notes(view, query, loose, findings)
+    searched = _of_incident(query, findings) if incident else str(query)
+    return Graph(
+        moment=moment, searched=searched, nodes=network.nodes(), edges=network.edges(), scope=scope
+    )
 
 
 def incident_graph(view: Estate, findings: Explanation) -> Graph:
     """Only these findings and their chains."""
-    network = Network()
-    draw_chains(network, view, findings)
-    draw_leads(network, view, findings)
+    network = _chains(view, findings)
     draw_findings(network, view, findings)
     join_incarnations(network, view)
     network.drop_isolated()
     return Graph(
         moment=maybe_datetime(view.moment),
-        searched=_searched(Focus(incident=True), findings),
+        searched=_of_incident(Query(related=Related.AROUND), findings),
         nodes=network.nodes(),
         edges=network.edges(),
         scope=scope_of_moment(view),
     )
 
 
-def below(view: Estate, archive: Estate, top: Observation) -> list[Node]:
+def below(view: Estate, top: Observation) -> list[Node]:
     """The objects under one, at any depth."""
-    walk = Walk(view, _kinds(archive))
+    walk = Walk(view, _kinds(view))
     walk.down([top])
     under = nx.descendants(walk.network.digraph, seen_node(top).id)
     return [node for node in walk.network.nodes() if node.id in under]
 
 
-def _kinds(archive: Estate | None) -> list[GroupKind]:
-    if archive:
-        return [kind for kind in archive.census().kinds if kind not in CHATTER]
-    whole = (w.kind for w in registry.watches() if not (w.label_selector or w.field_selector))
+def _chains(view: Estate, findings: Explanation) -> Network:
+    network = Network()
+    draw_chains(network, view, findings)
+    draw_leads(network, view, findings)
+    return network
+
+
+def _kinds(view: Estate) -> list[GroupKind]:
+    if not view.live:
+        return [kind for kind in view.census().kinds if kind not in CHATTER]
+    watches = view.registry.watches()
+    whole = (w.kind for w in watches if not (w.label_selector or w.field_selector))
     return list(dict.fromkeys((*whole, *_OFTEN_OWNED)))
 
 
-def _around(view: Estate, focus: Focus, archive: Estate | None) -> Walk:
-    assert focus.target
-    walk = Walk(view, _kinds(archive))
-    if focus.up:
-        walk.up([focus.target], focus.depth)
-    if focus.down:
-        walk.down([focus.target], focus.depth)
-    walk.network[seen_node(focus.target).id].focus = True
+def _around(view: Estate, query: Query, target: Observation) -> Walk:
+    walk = Walk(view, _kinds(view))
+    if query.related is not Related.BELOW:
+        walk.up([target], query.depth)
+    if query.related is not Related.ABOVE:
+        walk.down([target], query.depth)
+    walk.network[seen_node(target).id].focus = True
     return walk
 
 
-def _everything(view: Estate, focus: Focus, archive: Estate | None) -> Walk:
-    kinds = _kinds(archive)
+def _everything(view: Estate, query: Query) -> Walk:
+    kinds = _kinds(view)
     # With every namespace in hand, the walk up has already met every dependent.
-    walk = Walk(view, kinds if focus.namespace else ())
+    walk = Walk(view, kinds if query.namespace else ())
     found = [
         seen
         for kind in kinds
-        for seen in view.find(kind, cluster=focus.cluster, namespace=focus.namespace)
+        for seen in view.find(kind, cluster=query.cluster, namespace=query.namespace)
     ]
     walk.up(found)
     walk.down(found)
-    if focus.depth is not None:
-        _keep_top(walk.network, focus.depth)
+    if query.depth is not None:
+        _keep_top(walk.network, query.depth)
     return walk
 
 
@@ -154,26 +135,38 @@ def _keep_top(network: Network, depth: int) -> None:
             network.digraph.remove_nodes_from(layer)
 
 
-def _findings(archive: Estate, network: Network, focus: Focus) -> Explanation:
+def _shown(view: Estate, network: Network, query: Query) -> Query:
+    """The objects whose findings are drawn."""
     shown = {node.object.identity for node in network.nodes() if node.object}
-    if focus.target is None and focus.depth is None:
+    if query.objects is None and query.depth is None:
         # An object that is gone by now may have had a finding too.
-        changed = archive.identities(namespace=focus.namespace, changed=True)
-        logged = (i for i in archive.audited() if focus.namespace in (None, i.namespace))
-        shown |= {i for i in (*changed, *logged) if focus.cluster in (None, i.cluster)}
-    return explain(archive, identities=sorted(shown), fixes=False)
+        shown.update(selected(view, query, changed=True))
+    until = None if view.moment == view.census().end else view.moment
+    return Query(objects=tuple(sorted(shown)), window=Window(until=until), latest=_LATEST_WRITES)
 
 
-def _searched(focus: Focus, findings: Explanation) -> str:
-    if focus.target:
-        way = "above and below" if focus.up and focus.down else "above" if focus.up else "below"
-        what = f"what is {way} {focus.target.identity}"
-    else:
-        what = f"namespace {focus.namespace}" if focus.namespace else "every namespace"
-        what += f" of {focus.cluster}" if focus.cluster else ""
-    what += "" if focus.depth is None else f", to depth {focus.depth}"
-    if not focus.incident:
-        return what
+def _notes(view: Estate, query: Query, loose: int, findings: Explanation) -> Iterator[str]:
+    if view.census().audit_writes and not view.census().observations:
+        yield (
+            "An audit log without bodies shows no ties. Add the objects, saved with "
+            "`kubectl get -o yaml --show-managed-fields`, with --with FILE."
+        )
+    if loose:
+        yield f"Left out: {loose:,} object{'s' * (loose > 1)} without any tie."
+    if findings.partial:
+        yield (
+            f"Of a field with more than {_LATEST_WRITES} writes, only the latest are drawn and "
+            "counted. `forensics explain` has them all."
+        )
+    if view.live and query.related is not Related.ABOVE:
+        kinds = ", ".join(kind.kind for kind in _kinds(view))
+        yield f"Beyond what reconcilers list, only these kinds were searched: {kinds}."
+    if view.live:
+        yield "A live cluster shows no reverts. Record it, and draw the recording."
+
+
+def _of_incident(query: Query, findings: Explanation) -> str:
+    what = str(query)
     if unsettled := len({lead.object.identity for lead in findings.leads}):
         what += f", and what is above {unsettled:,} object{'s' * (unsettled > 1)} with a lead"
     return f"the chains of reverts, overwrites and fights in {what}"

@@ -37,6 +37,7 @@ def happened_by(explanation: Explanation, moment: datetime | None) -> Explanatio
         reverts=[revert for revert in explanation.reverts if done(revert.revert)],
         overwrites=[revert for revert in explanation.overwrites if done(revert.revert)],
         fights=fights,
+        partial=explanation.partial,
         leads=[lead for lead in explanation.leads if all(map(done, lead.writes))],
     )
 

@@ -1,6 +1,5 @@
 """Gathers ownership by following links up and down. It reads only what it reaches."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from forensics.analysis.graph.network import (
@@ -11,6 +10,7 @@ from forensics.analysis.graph.network import (
     seen_node,
     source_ties,
 )
+from forensics.analysis.walk import breadth_first
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Presence
 from forensics.kube import managed
@@ -65,15 +65,11 @@ class Walk:
         depth: int | None,
         neighbours: Callable[[Observation], list[Observation]],
     ) -> Iterator[Observation]:
-        """Breadth first. Yields each object whose neighbours it followed."""
-        queue, visited = deque((start, 0) for start in starts), set()
-        while queue:
-            seen, level = queue.popleft()
-            id = self._add(seen).id
-            if id not in visited and level != depth:
-                visited.add(id)
-                queue += ((other, level + 1) for other in neighbours(seen))
-                yield seen
+        """Yields each object whose neighbours it followed."""
+        starts = list(starts)
+        for start in starts:
+            self._add(start)
+        return breadth_first(starts, neighbours, depth, lambda seen: (seen.identity, seen.uid))
 
     def _add_sources(self, reader: Observation) -> None:
         for tie in source_ties(self.view, reader):
@@ -102,8 +98,8 @@ class Walk:
         for link, tie in zip(links, link_ties(self._add(child).id, links), strict=True):
             self.network.tie(tie)
             parent = link.observation
-            if tie[1].kind is EdgeKind.STALE_OWNER:
-                parent = self.view.get(link.parent).observation
+            if tie[1].kind is EdgeKind.STALE_OWNER or link.presence is Presence.IN_GAP:
+                parent = self.view.get(link.parent).last_seen
             if parent:
                 self._add(parent)
                 parents.append(parent)
@@ -114,8 +110,8 @@ class Walk:
         candidates: dict[Identity, Observation] = {}
         for identity in listed:
             lookup = self.view.get(identity)
-            if lookup.observation:
-                candidates[identity] = lookup.observation
+            if lookup.last_seen:
+                candidates[identity] = lookup.last_seen
             else:
                 self._only_listed(parent, object_node(identity, None, lookup.presence))
         for kind in self._kinds:
@@ -133,6 +129,7 @@ class Walk:
             Presence.ABSENT: "it does not exist",
             Presence.FORBIDDEN: "this account may not read it",
             Presence.NOT_RECORDED: "it was not recorded",
+            Presence.IN_GAP: "it was not being watched then",
         }[member.presence]
         self.network.add(member)
         self.network.connect(

@@ -1,20 +1,19 @@
 """Who gave a live field its value."""
 
-from forensics.analysis.writes.attribution import Attribution
+from forensics.analysis.writes.stream import writes
 from forensics.evidence.observations import Observation
+from forensics.evidence.query import Query, Window
 from forensics.kube.paths import Path, overlap
 from forensics.reconcilers.estate import Estate
 from forensics.results.findings import Writer
 
 
 def writer_of(view: Estate, live: Observation, path: Path, manager: str) -> Writer:
-    """Who gave a field its value: the manager that holds it, and more where a recording tells."""
-    attribution = Attribution(view, live.identity)
-    for step in reversed(attribution.steps):
-        if step.after.uid != live.uid or step.after.moment > live.moment:
-            continue
-        if change := next((c for c in step.changes if overlap(c.path, path)), None):
-            author = attribution.author(step, change.path)
+    """The manager that holds it, and more where a recording tells."""
+    query = Query(objects=(live.identity,), field=path, window=Window(until=live.moment))
+    for write in reversed([w for w in writes(view, query) if w.version.uid == live.uid]):
+        if change := next((c for c in write.delta.changes if overlap(c.path, path)), None):
+            author = write.author(change.path)
             if manager in ("", author.manager):
                 return author.writer
             break

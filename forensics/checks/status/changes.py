@@ -1,12 +1,14 @@
-"""The edits and reverts that `status` and `review` show beside their own findings."""
+"""The edits and reverts that `status` shows before each transition."""
 
 from collections.abc import Iterator, Sequence
 
 from forensics.analysis.findings.explain import explain
-from forensics.analysis.writes.attribution import Attribution
+from forensics.analysis.writes.author import Actor
+from forensics.analysis.writes.stream import writes
+from forensics.evidence.query import Query, Window
 from forensics.kube.identity import Identity
 from forensics.kube.paths import format_path
-from forensics.kube.times import Time, from_datetime, maybe_datetime
+from forensics.kube.times import from_datetime, maybe_datetime
 from forensics.reconcilers.estate import Estate
 from forensics.results.causes import Mechanism
 from forensics.results.document import ObjectRef
@@ -15,31 +17,30 @@ from forensics.results.status import PrecedingChange, StatusEntry
 
 
 def changes_under(
-    archive: Estate, entries: Sequence[StatusEntry], since: Time | None, until: Time | None
+    view: Estate, entries: Sequence[StatusEntry], window: Window
 ) -> dict[Identity, list[PrecedingChange]]:
     """For each entry, what was done to it and to the objects that it managed."""
-    changed = set(archive.identities(changed=True)) if entries else set()
-    subjects = {e.object.identity: sorted(_subjects(archive, e) & changed) for e in entries}
+    changed = set(view.identities(changed=True, since=window.since)) if entries else set()
+    subjects = {e.object.identity: sorted(_subjects(view, e) & changed) for e in entries}
     found = {
-        identity: list(_changes(archive, identity, since, until))
+        identity: list(_changes(view, identity, window))
         for identity in {identity for group in subjects.values() for identity in group}
     }
     return {entry: [c for i in group for c in found[i]] for entry, group in subjects.items()}
 
 
-def _subjects(archive: Estate, entry: StatusEntry) -> set[Identity]:
+def _subjects(view: Estate, entry: StatusEntry) -> set[Identity]:
     found = {entry.object.identity}
     for time in filter(None, (transition.time for transition in entry.transitions)):
-        then = archive.at(from_datetime(time), nearest=True)
+        then = view.at(from_datetime(time), nearest=True)
         if version := then.get(entry.object.identity).observation:
             found.update(then.inventory(version).members)
     return found
 
 
-def _changes(
-    archive: Estate, identity: Identity, since: Time | None, until: Time | None
-) -> Iterator[PrecedingChange]:
-    told = explain(archive, identities=[identity], since=since, until=until, fixes=False)
+def _changes(view: Estate, identity: Identity, window: Window) -> Iterator[PrecedingChange]:
+    query = Query(objects=(identity,), window=window)
+    told = explain(view, query, fixes=False)
     undoings: list[tuple[str, Revert | Fight, FieldWrite, Mechanism]] = [
         *(("revert", r, r.revert, r.mechanism) for r in told.reverts),
         *(("overwrite", r, r.revert, r.mechanism) for r in told.overwrites),
@@ -57,14 +58,11 @@ def _changes(
             finding=finding.id,
         )
     explained = {(finding.field, write.resource_version) for _, finding, write, _ in undoings}
-    attribution = Attribution(archive, identity)
-    for step in attribution.steps:
-        version = step.after
-        if version.moment < (since or 0) or (until is not None and version.moment > until):
-            continue
-        for path in [()] if step.starts_deletion else [change.path for change in step.changes]:
-            author, field = attribution.author(step, path), format_path(path) or None
-            if author.automatic or author.by_admission:
+    for made in writes(view, query):
+        version = made.version
+        for path in [()] if made.delta.starts_deletion else [c.path for c in made.changes]:
+            author, field = made.author(path), format_path(path) or None
+            if author.automatic or author.actor is Actor.ADMISSION:
                 continue
             if (field, version.resource_version) not in explained:
                 yield PrecedingChange(

@@ -3,9 +3,12 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from forensics.evidence.observations import EventType, Observation
+from forensics.evidence.query import Window
+from forensics.evidence.timing import RUN_UP
 from forensics.kube.identity import Identity
 from forensics.kube.times import SECOND, Time, maybe_datetime
 from forensics.reconcilers.base import Reading
@@ -15,7 +18,7 @@ from forensics.results.status import PrecedingChange, StatusEntry, Transition, c
 _DELETED = "deleted"
 
 
-class _Step(NamedTuple):
+class _Sample(NamedTuple):
     moment: Time
     timed: bool
     version: Observation
@@ -26,34 +29,31 @@ class _Step(NamedTuple):
         return cell_name(self.reading.sync, self.reading.health) if self.reading else _DELETED
 
 
-def add_history(view: Estate, entry: StatusEntry, since: Time | None, end: Time | None) -> None:
-    identity = entry.object.identity
-    steps: list[_Step] = []
-    for step in _steps(view, identity, end):
-        if not steps or step.cell != steps[-1].cell:
-            steps.append(step)
+def add_history(view: Estate, entry: StatusEntry, window: Window) -> None:
+    identity, since, end = entry.object.identity, window.since, window.until
+    samples = _entered(view, identity, window)
     gaps = _merged([(gap.start, gap.end) for gap in view.gaps() if gap.hides(identity)])
     spent: Counter[str] = Counter()
     unobserved = 0
-    for step, following in zip(steps, [*steps[1:], None], strict=False):
+    for sample, following in zip(samples, [*samples[1:], None], strict=False):
         until = following.moment if following else end
         if since is not None and following and following.moment <= since:
             continue
-        start, watched = max(step.moment, since or 0), None
-        if step.timed and until is not None and (following is None or following.timed):
+        start, watched = max(sample.moment, since or 0), None
+        if sample.timed and until is not None and (following is None or following.timed):
             hidden = sum(max(0, min(until, b) - max(start, a)) for a, b in gaps)
             watched = max(0, until - start - hidden)
-            spent[step.cell] += watched
+            spent[sample.cell] += watched
             unobserved += hidden
         entry.transitions.append(
             Transition(
-                time=maybe_datetime(step.moment if step.timed else None),
-                cell=step.cell,
-                sync=step.reading.sync if step.reading else None,
-                health=step.reading.health if step.reading else None,
-                resource_version=step.version.resource_version or None,
+                time=maybe_datetime(sample.moment if sample.timed else None),
+                cell=sample.cell,
+                sync=sample.reading.sync if sample.reading else None,
+                health=sample.reading.health if sample.reading else None,
+                resource_version=sample.version.resource_version or None,
                 seconds=None if watched is None else watched / SECOND,
-                after_gap=any(a < step.moment <= b + SECOND for a, b in gaps),
+                after_gap=any(a < sample.moment <= b + SECOND for a, b in gaps),
             )
         )
     entry.seconds_in_cell = {cell: span / SECOND for cell, span in spent.most_common()}
@@ -69,11 +69,30 @@ def attach(entry: StatusEntry, changes: Sequence[PrecedingChange]) -> None:
             timed[index][1].preceded_by.append(change)
 
 
-def _steps(view: Estate, identity: Identity, end: Time | None) -> Iterator[_Step]:
+def _entered(view: Estate, identity: Identity, window: Window) -> list[_Sample]:
+    """Each entry into a cell, back to that into the cell where the window begins."""
+    start, reach = window.since, RUN_UP
+    while True:
+        samples = [
+            next(run)
+            for _, run in groupby(
+                _samples(view, identity, start, window.until), lambda sample: sample.cell
+            )
+        ]
+        if start is None or (samples[1:] and samples[1].moment <= (window.since or 0)):
+            return samples
+        start, reach = start - reach, reach * 8
+        if start <= (view.census().start or start):
+            start = None
+
+
+def _samples(
+    view: Estate, identity: Identity, start: Time | None, end: Time | None
+) -> Iterator[_Sample]:
     """A reading for each version of the entry, and of the source that it is compared with."""
-    versions = [v for v in view.history(identity) if end is None or v.moment <= end]
+    versions = [v for v in view.history(identity, start) if end is None or v.moment <= end]
     sources = {source for version in versions if (source := view.compared_with(version))}
-    others = [v for s in sources for v in view.history(s) if end is None or v.moment <= end]
+    others = [v for s in sources for v in view.history(s, start) if end is None or v.moment <= end]
     current = None
     for version in sorted((*versions, *others), key=lambda v: v.moment):
         if version.identity == identity:
@@ -81,7 +100,7 @@ def _steps(view: Estate, identity: Identity, end: Time | None) -> Iterator[_Step
         if current and current.type is not EventType.LEFT:
             then = view.at(version.moment, nearest=True)
             reading = None if current.gone else then.reading(current)
-            yield _Step(version.moment, version.time is not None, current, reading)
+            yield _Sample(version.moment, version.time is not None, current, reading)
 
 
 def _merged(spans: list[tuple[Time, Time]]) -> list[tuple[Time, Time]]:

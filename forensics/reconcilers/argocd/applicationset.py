@@ -140,7 +140,7 @@ class ApplicationSet(Declares, Deletes, Fixable, Interprets, Lists):
         if overwriting.event(view, link, last, "Deleted"):
             return True
         # It deletes a child only when it stops generating it, and then does not make it again.
-        history = view.history(last.identity)
+        history = view.history(last.identity, last.moment)
         reborn = next((v for v in history if v.moment >= last.moment and v.uid != last.uid), None)
         ended = max(v.moment for v in history if v.uid == last.uid)
         later = view.at(reborn.moment).get(link.parent).observation if reborn else None

@@ -70,7 +70,7 @@ def _syncs_near(app: ArgoApp, write: Write) -> list[tuple[int, Operation]]:
         return sorted(scored, key=lambda pair: pair[0])
 
     return ranked(operations.around(app.view, app.identity, moment)) or ranked(
-        operations.from_history(app.view.history(app.identity)[-1])
+        operations.from_history(app.view.history(app.identity, moment)[-1])
     )
 
 

@@ -147,7 +147,7 @@ def around(view: View, app: Identity, moment: Time) -> list[Operation]:
     """The syncs that the Application's versions show at about a moment."""
     found: list[Operation] = []
     running: Operation | None = None
-    for version in _window(view.history(app), moment):
+    for version in _window(view.history(app, moment - STREAM_SKEW), moment):
         pending = mapping(version.object, "operation")
         state = mapping(version.object, "status", "operationState")
         unfinished = string(state, "phase") in _UNFINISHED

@@ -144,7 +144,10 @@ def _changed_lately(view: View, link: Link, version: Observation) -> bool:
 
 def _stood_briefly(view: View, before: Observation, write: Write) -> bool:
     """Whether the value that a write replaced had only just been set."""
-    history, old = view.history(before.identity), get(before.object, write.path)
+    history, old = (
+        view.history(before.identity, write.after.moment - REACTION),
+        get(before.object, write.path),
+    )
     for index in reversed(range(bisect_right(history, before.moment, key=lambda v: v.moment))):
         if not same(get(history[index].object, write.path), old):
             break

@@ -101,7 +101,7 @@ def _unseen(
     places = (
         Identity(c.name, *APPLICATION, namespace or _USUAL_NAMESPACE, name) for c in view.clusters()
     )
-    if any(view.history(identity) for identity in places):
+    if any(view.history(identity, view.moment) for identity in places):
         return None  # The mark outlives an Application that was deleted without cascade.
     presence = Presence.NOT_RECORDED if sought.presence is Presence.FOUND else sought.presence
     parent = child.identity.sibling(APPLICATION, name, namespace)

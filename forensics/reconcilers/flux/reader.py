@@ -168,7 +168,7 @@ class FluxObject:
 
     def _settled_after(self, moment: Time) -> "FluxObject":
         """Itself once the run at `moment` is over, or as late as its stream could lag."""
-        history, latest = self.view.history(self.identity), self
+        history, latest = self.view.history(self.identity, moment - STREAM_SKEW), self
         for index in range(bisect_right(history, moment, key=lambda v: v.moment), len(history)):
             version = history[index]
             if version.moment - moment > STREAM_SKEW or version.uid != self.observation.uid:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from forensics.errors import ClusterError
+from forensics.evidence.narrowing import WHOLE
 from forensics.evidence.observations import Access, Cluster, Coverage, Gap
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.kinds import KindInfo, Kinds
@@ -186,7 +187,7 @@ class Follower:
             for span in self._earlier
             if (span.kind, span.namespace) == subscription[:2]
             and span.access in _SEEN
-            and span.selector in ("", subscription.narrowing)
+            and span.narrowing in (WHOLE, subscription.narrowing)
         ]
         if ends and self._opening and max(ends) < self._opening.start:
             return max(ends)

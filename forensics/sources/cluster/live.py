@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from forensics.errors import ClusterError
+from forensics.evidence.narrowing import WHOLE, Narrowing
 from forensics.evidence.observations import (
     Access,
     AuditWrite,
@@ -158,9 +159,9 @@ class _LiveCluster:
     def _note(
         self, kind: GroupKind, namespace: str, access: Access, selector: str = "", reason: str = ""
     ) -> None:
-        moment = now()
+        moment, narrowing = now(), Narrowing((selector,)) if selector else WHOLE
         self.coverage[kind, namespace, selector] = Coverage(
-            self.cluster.name, kind, namespace, access, moment, moment, selector, reason
+            self.cluster.name, kind, namespace, access, moment, moment, narrowing, reason
         )
 
 
@@ -229,11 +230,17 @@ class LiveView:
             presence, by_target.get((identity.kind, identity.namespace, identity.name), [])
         )
 
-    def history(self, identity: Identity) -> Sequence[Observation]:
+    def events(self, subject: Identity, start: Time, end: Time) -> Sequence[Observation]:
+        return [event for event in self.referrers(subject, EVENT) if start <= event.moment <= end]
+
+    def states(self, identity: Identity, before: Time) -> Sequence[Observation]:
+        return ()
+
+    def history(self, identity: Identity, since: Time | None = None) -> Sequence[Observation]:
         current = self.get(identity).observation
         return [current] if current else []
 
-    def writes(self, identity: Identity) -> Sequence[AuditWrite]:
+    def writes(self, identity: Identity, since: Time | None = None) -> Sequence[AuditWrite]:
         return ()
 
     def coverage(self) -> Sequence[Coverage]:
@@ -251,6 +258,7 @@ class LiveView:
         namespace: str | None = None,
         name: str | None = None,
         changed: bool = False,
+        since: Time | None = None,
     ) -> Iterator[Identity]:
         """Of those fetched so far, none of which was seen to change."""
         for cluster in () if changed else self._reached.values():
@@ -260,7 +268,7 @@ class LiveView:
                         o.identity for o in found if namespace in (None, o.identity.namespace)
                     )
 
-    def audited(self) -> Iterator[Identity]:
+    def audited(self, since: Time | None = None) -> Iterator[Identity]:
         return iter(())
 
     def clock_offset(self, cluster: str) -> int | None:

@@ -3,6 +3,7 @@
 import threading
 from dataclasses import replace
 
+from forensics.evidence.narrowing import WHOLE
 from forensics.evidence.observations import Access, Coverage, Gap
 from forensics.kube.times import MILLISECOND, SECOND, Time, now
 from forensics.sources.cluster.subscription import Subscription
@@ -121,7 +122,7 @@ class Logbook:
 
     def _span(self, access: Access, moment: Time, reason: str = "") -> Coverage:
         kind, namespace = self._subscription[:2]
-        narrowing = "" if access is Access.NOT_SERVED else self._subscription.narrowing
+        narrowing = WHOLE if access is Access.NOT_SERVED else self._subscription.narrowing
         return Coverage(self._cluster, kind, namespace, access, moment, moment, narrowing, reason)
 
     def _close_watched(self) -> None:

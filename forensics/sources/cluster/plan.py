@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from forensics.evidence.narrowing import WHOLE, Narrowing
 from forensics.kube.identity import CONFIG_MAP, EVENT, NAMESPACE, POD, SECRET, GroupKind
 from forensics.kube.kinds import Kinds
 from forensics.sources.cluster.connection import field_selector
@@ -15,7 +16,7 @@ COMMON_KINDS = (
 )
 # Beyond this, trying each namespace would be a burst of refused requests.
 _NAMESPACES_TRIED = 50
-_OWNERS = "owners of recorded objects"
+_OWNERS = Narrowing(owners=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +35,8 @@ class Choice:
     app_kind: GroupKind | None = None
 
     @property
-    def sieve(self) -> str:
-        return f"what belongs to {', '.join(self.apps)}" if self.apps else ""
+    def sieve(self) -> Narrowing:
+        return Narrowing(apps=self.apps)
 
 
 @dataclass(slots=True)
@@ -102,7 +103,7 @@ def plan(
 
 def _governors(choice: Choice) -> Iterator[Subscription]:
     for governor in choice.governors:
-        yield governor._replace(sieve=choice.sieve if governor.kind == choice.app_kind else "")
+        yield governor._replace(sieve=choice.sieve if governor.kind == choice.app_kind else WHOLE)
 
 
 def _asked_for(choice: Choice, needs: Needs, kinds: Kinds) -> Iterator[Subscription]:

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
+from forensics.evidence.narrowing import WHOLE, Narrowing
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.selectors import LabelSelector
 from forensics.kube.values import Object, dig, mapping
@@ -16,8 +17,8 @@ class Subscription(NamedTuple):
     namespace: str = ""
     labels: str = ""
     fields: str = ""
-    #: If set, only some of what it delivers is kept; these words say which.
-    sieve: str = ""
+    #: If set, only some of what it delivers is kept.
+    sieve: Narrowing = WHOLE
 
     @property
     def query(self) -> dict[str, str]:
@@ -25,8 +26,8 @@ class Subscription(NamedTuple):
         return {name: value for name, value in selectors.items() if value}
 
     @property
-    def narrowing(self) -> str:
-        return "; ".join(filter(None, (self.labels, self.fields, self.sieve)))
+    def narrowing(self) -> Narrowing:
+        return self.sieve._replace(selectors=tuple(self.query.values()))
 
     @property
     def leavable(self) -> bool:

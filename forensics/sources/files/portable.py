@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
+from forensics.evidence.narrowing import Narrowing
 from forensics.evidence.observations import (
     AuditWrite,
     Cluster,
@@ -33,6 +34,7 @@ _RECORDS: dict[str, Any] = {
     "write": AuditWrite,
 }
 _NAMES = {cls: name for name, cls in _RECORDS.items()}
+_KEYS = {"narrowing": "selector"}
 _TIMES = ("start", "end", "received", "completed")
 
 
@@ -80,16 +82,20 @@ def _observation_line(seen: Observation) -> Object:
 def _written(name: str, value: Any) -> Any:
     if isinstance(value, GroupKind):
         return value._asdict()
+    if isinstance(value, Narrowing):
+        return str(value)
     return format_time(value) if name in _TIMES else value
 
 
 def _read(name: str, value: Any) -> Any:
+    if name == "narrowing":
+        return Narrowing.from_format_1(value) if isinstance(value, str) else None
     return parse_time(value) if name in _TIMES else value
 
 
 @cache
 def _keys(cls: Any) -> list[tuple[str, str]]:
-    return [(field.name, to_camel(field.name)) for field in fields(cls)]
+    return [(field.name, _KEYS.get(field.name) or to_camel(field.name)) for field in fields(cls)]
 
 
 @cache

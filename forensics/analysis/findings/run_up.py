@@ -1,0 +1,92 @@
+"""Which of an object's changes a query has to judge, so that its cost follows its window."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+
+from forensics.analysis.findings.recreation import was_replaced
+from forensics.analysis.writes.deltas import Delta
+from forensics.analysis.writes.history import History
+from forensics.evidence.query import Query
+from forensics.evidence.timing import RUN_UP
+from forensics.kube.diff import Change
+from forensics.kube.identity import Identity
+from forensics.kube.paths import Path, get, overlap
+from forensics.kube.values import same
+from forensics.reconcilers.estate import Estate
+
+#: However long ago, this many of a field's writes on each side are judged: two fights' worth.
+_CONTEXT = 8
+
+
+def field_changes(history: History) -> Iterator[tuple[Delta, list[Change] | None]]:
+    """Each version's changes; None where an incarnation begins afresh."""
+    for delta in history.deltas:
+        if delta.before is not None:
+            yield delta, delta.changes
+        elif delta.index and was_replaced(history, delta):
+            # Deleting and creating in one sync is, to the fields, one more write.
+            last = history.deltas[delta.index - 1].after
+            yield delta, [] if delta.after.gone else delta.changes_from(last)
+        else:
+            yield delta, None
+
+
+class RunUp:
+    """An object's history, read far enough back for each field that changed in the window."""
+
+    def __init__(self, view: Estate, identity: Identity, query: Query) -> None:
+        self._query, self._around = query, query.window.widened(RUN_UP)
+        #: For each such field, the first and last version to judge. None is all of everything.
+        self._spans: dict[Path, range] | None = None
+        #: The fields that have writes which are not judged.
+        self.trimmed: set[Path] = set()
+        self.history = History(view, identity, self._around.since)
+        if (query.window or query.latest) and not self._choose():
+            self.history = History(view, identity)
+            self._choose()
+
+    def judges(self, delta: Delta, path: Path) -> bool:
+        return self._spans is None or any(
+            delta.index in span and overlap(path, field) for field, span in self._spans.items()
+        )
+
+    def _choose(self) -> bool:
+        """False if a field needs writes from before those that were read."""
+        query, self._spans, self.trimmed = self._query, {}, set()
+        changed: dict[Path, list[Delta]] = {}
+        for delta, changes in field_changes(self.history):
+            for change in changes or ():
+                changed.setdefault(change.path, []).append(delta)
+        for field, own in changed.items():
+            if not any(delta.after.moment in query.window for delta in own):
+                continue
+            near = {d.index: d for path, ds in changed.items() if overlap(path, field) for d in ds}
+            writes = [near[index] for index in sorted(near)]
+            first, last = self._bounds([delta.after.moment for delta in writes])
+            # The first write that is judged needs the one that it replaced.
+            if first <= 0 and self._changed_earlier(field):
+                return False
+            if first > 0 or last < len(writes):
+                self.trimmed.add(field)
+            judged = writes[max(first, 0) : last]
+            self._spans[field] = range(judged[0].index, judged[-1].index + 1)
+        return True
+
+    def _bounds(self, moments: list[int]) -> tuple[int, int]:
+        """As a slice of a field's writes, which may reach beyond them."""
+
+        def inside(since: int | None, until: int | None) -> tuple[int, int]:
+            end = len(moments) if until is None else bisect_right(moments, until)
+            return 0 if since is None else bisect_left(moments, since), end
+
+        window, latest = self._query.window, self._query.latest
+        first, last = inside(window.since, window.until)
+        earliest, furthest = inside(self._around.since, self._around.until)
+        if latest is not None and last - first > latest:
+            first = earliest = last - latest
+        return min(first - _CONTEXT, earliest), max(last + _CONTEXT, furthest)
+
+    def _changed_earlier(self, field: Path) -> bool:
+        history = self.history
+        value = get(history.deltas[0].after.object, field)
+        return any(not same(get(state.object, field), value) for state in history.earlier)
