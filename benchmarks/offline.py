@@ -1,4 +1,4 @@
-"""Measures the commands that read files against their targets, as ratios in one run.
+"""Measures what needs no cluster against its targets, as ratios in one run.
 
 CPU is user plus system time of a fresh process, and each figure is the median of its repeats.
 A wrong answer, a crash or a passed limit is a missed row. Exits 1 if a row is missed.
@@ -10,8 +10,9 @@ import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -31,12 +32,10 @@ def _check(question: Question, answer: Path) -> None:
         raise Failed(f"answered {found!s:.200}, not {question.expected}")
 
 
-@dataclass
 class Bench:
-    inputs: Inputs
-    report: Report
-    options: argparse.Namespace
-    _storms: dict[tuple[str, int], Cost] = field(default_factory=dict)
+    def __init__(self, inputs: Inputs, report: Report, options: argparse.Namespace) -> None:
+        self.inputs, self.report, self.options = inputs, report, options
+        self._storms: dict[tuple[str, int], Cost] = {}
 
     def ask(self, question: Question, timeout: int = 120) -> Cost:
         """What the command costs with `-o json`, provided that its answer is right."""
@@ -158,6 +157,31 @@ def large_rows(bench: Bench) -> None:
         bench.report.memory(bench.ask(questions.explain_large(bench.inputs, count)), 250)
 
 
+def record_rows(bench: Bench) -> None:
+    report, rounds = bench.report, bench.options.rounds
+
+    def recorder(task: str, *recordings: Path) -> Any:
+        answer = bench.inputs.folder / "answer.json"
+        run(sys.executable, "-m", "benchmarks.recorder", task, *recordings, out=answer)
+        return orjson.loads(answer.read_bytes())
+
+    def explaining(stream: str, field: str, history: int) -> Cost:
+        recordings = (bench.inputs.recording(stream, count) for count in (0, history))
+        seconds, reverts = recorder("explain", *recordings)
+        if reverts != [[field, "kubectl-edit", "self-heal", "proven"]]:
+            raise Failed(f"reported the reverts {reverts!s:.200}")
+        return Cost(seconds, 0)
+
+    for stream, field in questions.EDITED_FIELDS.items():
+        with report.about(f"`record` explaining `{stream}`, after {rounds:,} rounds against none"):
+            runs = [partial(explaining, stream, field, history) for history in (rounds, 0)]
+            report.ratio(*bench.in_turns(*runs), 2)
+    with report.about("`record` storing, while it explains the whole fight"):
+        busy, pause, stored = recorder("store", bench.inputs.recording("fight", rounds))
+        measured = f"longest pause {pause:.2f} s ({stored} versions stored in {busy:.1f} s)"
+        report.row(measured, "under 1 s", met=pause < 1)
+
+
 ROWS = {
     "help": help_rows,
     "import": import_rows,
@@ -167,6 +191,7 @@ ROWS = {
     "audit": audit_rows,
     "wide": wide_rows,
     "large": large_rows,
+    "record": record_rows,
 }
 _NUMBERS = (
     ("repeat", 3, 1, "runs of each command"),

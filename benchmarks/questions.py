@@ -10,6 +10,11 @@ from benchmarks.measure import FORENSICS, run
 from benchmarks.streams import ARGO_CD, AUTOSCALER, REVERTS_A_STORM
 
 Answer = dict[str, Any]
+#: The field whose edit ends each of these streams.
+EDITED_FIELDS = {
+    "edited-env": "spec.template.spec.containers[name=app].env[name=LOG_LEVEL].value",
+    "edited-replicas": "spec.replicas",
+}
 _FIGHT = [("spec.replicas", ["Application", "HorizontalPodAutoscaler"], "proven")]
 
 

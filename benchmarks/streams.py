@@ -7,8 +7,11 @@ import argparse
 import sys
 import uuid
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from datetime import timedelta
+from functools import reduce
 from itertools import cycle, islice, pairwise
+from operator import getitem
 from typing import Any
 
 import orjson
@@ -123,7 +126,50 @@ def _audit_event(before: Line, after: Line) -> dict[str, Any]:
     }
 
 
-def _healed_config_map() -> tuple[list[Line], list[Line]]:
+def edited_env(count: int) -> Iterator[bytes]:
+    """COUNT rounds of the fight (0 is no history), then a person's edit of env, self-healed."""
+
+    def edit(spec: dict[str, Any]) -> None:
+        spec["template"]["spec"]["containers"][0]["env"][0]["value"] = "debug"
+
+    container = "f:template", "f:spec", "f:containers", 'k:{"name":"app"}'
+    return _edited(
+        count, edit, ("f:spec", *container, "f:env", 'k:{"name":"LOG_LEVEL"}', "f:value")
+    )
+
+
+def edited_replicas(count: int) -> Iterator[bytes]:
+    """The same, with an edit of the field that is fought over."""
+    return _edited(count, lambda spec: spec.update(replicas=5), ("f:spec", "f:replicas"))
+
+
+def _edited(
+    count: int, edit: Callable[[dict[str, Any]], None], field: tuple[str, ...]
+) -> Iterator[bytes]:
+    """One more round, in which a person writes where the autoscaler would."""
+    opening, span = _second_round()
+    if count:
+        yield from fight(count)
+    else:
+        present = [line for line in latest(opening).values() if line["type"] != "DELETED"]
+        listed = {"observedAt": opening[-1]["observedAt"], "type": "ADDED"}
+        yield dump(line | listed for line in present if kind(line) != "Event")
+    lines = list(load([span.copy(max(count, 2) - 1)]))
+    versions = [line for line in lines if kind(line) == "Deployment"]
+    edited, healed = versions[0], min(versions, key=_replicas)
+    edited["object"]["spec"] = deepcopy(healed["object"]["spec"])
+    edit(edited["object"]["spec"])
+    entries = {entry.get("subresource"): entry for entry in metadata(edited)["managedFields"]}
+    argo, person = entries[None], entries["scale"]
+    argo["fieldsV1"]["f:spec"]["f:replicas"] = {}
+    del reduce(getitem, field[:-1], argo["fieldsV1"])[field[-1]], person["subresource"]
+    taken = reduce(lambda inner, key: {key: inner}, reversed(field), {})
+    person.update(manager="kubectl-edit", time=stamp(seen(edited), "seconds"), fieldsV1=taken)
+    argo_cd = [line for line in lines if metadata(line)["namespace"] == "argocd"]
+    yield dump(sorted([edited, healed, *argo_cd], key=seen))
+
+
+def healed_config_map() -> tuple[list[Line], list[Line]]:
     """An Application that heals an edit of its one ConfigMap, and that ConfigMap's versions."""
     lines: list[Line] = []
     for line in recorded("three-loops"):
@@ -139,7 +185,7 @@ def _healed_config_map() -> tuple[list[Line], list[Line]]:
 
 def wide(count: int) -> Iterator[bytes]:
     """One Application with COUNT ConfigMaps. One is edited, and self-heal puts it back."""
-    lines, versions = _healed_config_map()
+    lines, versions = healed_config_map()
     listed = [Span(versions[:1], ["settings"], timedelta()).copy(n) for n in range(1, count)]
 
     def widened(entries: list[Any]) -> list[Any]:
@@ -172,7 +218,7 @@ def wide_manifests(count: int) -> Iterator[bytes]:
 
 def large(count: int) -> Iterator[bytes]:
     """COUNT versions (three or more) of a 1 MB ConfigMap: a healed edit, then heartbeats."""
-    lines, versions = _healed_config_map()
+    lines, versions = healed_config_map()
     data = {f"shard-{n}": str(uuid.uuid5(uuid.NAMESPACE_OID, str(n))) * 27 for n in range(1_000)}
     data["heartbeat"] = "0"
     first = metadata(versions[0])["managedFields"][0]
@@ -194,6 +240,8 @@ STREAMS: dict[str, Callable[[int], Iterator[bytes]]] = {
     "storms": storms,
     "fight": fight,
     "fight-log": fight_log,
+    "edited-env": edited_env,
+    "edited-replicas": edited_replicas,
     "wide": wide,
     "wide-manifests": wide_manifests,
     "large": large,
@@ -203,7 +251,7 @@ STREAMS: dict[str, Callable[[int], Iterator[bytes]]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="\n".join(f"{name:<16}{make.__doc__}" for name, make in STREAMS.items()),
+        epilog="\n".join(f"{name:<17}{make.__doc__}" for name, make in STREAMS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("stream", choices=STREAMS)

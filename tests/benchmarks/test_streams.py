@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from benchmarks import questions, streams
+from benchmarks import questions, recorder, streams
 from benchmarks.measure import FORENSICS
 from benchmarks.spans import dump, kind, latest, load, metadata, seen
 
@@ -92,3 +92,10 @@ def test_the_large_config_map_lists_its_keys_in_managed_fields():
     entries = metadata(versions[-1])["managedFields"]
     listed = {key for entry in entries for key in entry["fieldsV1"]["f:data"]}
     assert listed - {"."} == {f"f:{key}" for key in versions[-1]["object"]["data"]}
+
+
+@pytest.mark.parametrize("rounds", [0, 4])
+@pytest.mark.parametrize(("stream", "field"), questions.EDITED_FIELDS.items())
+def test_the_recorder_reports_the_edit_that_ends_a_fight(inputs, stream, field, rounds):
+    _, reverts = recorder.explain(inputs.recording(stream, rounds))
+    assert reverts == [[field, "kubectl-edit", "self-heal", "proven"]]
