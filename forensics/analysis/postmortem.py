@@ -8,7 +8,7 @@ from forensics.analysis.graph.gather import below, incident_graph
 from forensics.analysis.plans.pauses import pauses_around
 from forensics.analysis.walk import selected
 from forensics.analysis.writes.timeline import timeline
-from forensics.evidence.query import Query
+from forensics.evidence.query import ALWAYS, Query
 from forensics.kube.identity import Identity
 from forensics.kube.times import maybe_datetime
 from forensics.kube.tokens import without_tokens
@@ -31,6 +31,7 @@ def postmortem(view: Estate, query: Query, findings: Explanation) -> Postmortem:
     may_pause = involved | {i for i in selected(view, query) if i.group_kind in governing}
     roots = {chain[-1].identity: chain[-1] for chain in chains if len(chain) > 1}
     return Postmortem(
+        narrowed=query.narrows_objects or query.window != ALWAYS,
         findings=findings,
         timeline=steps,
         graph=incident_graph(view, findings),

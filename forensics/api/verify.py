@@ -9,9 +9,10 @@ from forensics.api.rendered import Rendered, one_reader_of_stdin
 from forensics.api.targets import cluster_named
 from forensics.checks.manifests import digest, input_digest, place
 from forensics.checks.sight import observed_at
+from forensics.checks.verify.delivery import deliveries
 from forensics.checks.verify.object_set import object_set_matches
 from forensics.checks.verify.prerequisites import prerequisites_met
-from forensics.checks.verify.receipts import check_saved, deliveries, write_receipt
+from forensics.checks.verify.receipts import check_saved, write_receipt
 from forensics.checks.verify.requirements import declared
 from forensics.checks.verify.result import PredicateResult
 from forensics.checks.verify.workloads import workloads_converged

@@ -70,6 +70,9 @@ class Progress:
             lag_seconds=(moment - min(filter(None, heard), default=moment)) / SECOND,
             size_bytes=sum(self._sizes()),
             holes=describe_holes(holes, fleet=len(followers) > 1, ongoing=True),
+            forbidden_kinds=len(
+                {h.kind for h in holes if h.access is Access.FORBIDDEN and not h.namespace}
+            ),
             listening=self.listening,
         )
         if self._announced:

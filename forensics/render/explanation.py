@@ -8,7 +8,7 @@ from forensics.render.fixes import write_fix_summaries, write_fixes
 from forensics.render.scope import write_scope
 from forensics.render.stories import found_text
 from forensics.render.terminal import Page, clock, count, located, value_text
-from forensics.render.words import cause_text, seconds_text, writer_text
+from forensics.render.words import cause_text, confidence_text, seconds_text, writer_text
 from forensics.results.document import ObjectRef
 from forensics.results.findings import (
     Explanation,
@@ -92,7 +92,7 @@ def _revert(page: Page, word: str, rounds: list[Revert], several: bool) -> None:
     repeats += (
         ": a loop" if len(rounds) >= _LOOP and len({r.edit.manager for r in rounds}) == 1 else ""
     )
-    confidence = last.confidence.value.replace("unknown", "cause unknown")
+    confidence = confidence_text(last.confidence, "cause unknown")
     page.text(f"by {cause_text(last)}{repeats} ({confidence})", indent=2, style="bold")
     page.blank()
     if len(rounds) > _ROUNDS_SHOWN:

@@ -30,7 +30,7 @@ class RecorderConsole:
             "green" if status.kinds else "yellow",
         )
         self._err.labelled("not seen", *status.holes, indent=0)
-        if any(hole.startswith("forbidden across") and "," in hole for hole in status.holes):
+        if status.forbidden_kinds > 1:
             where = ", ".join(status.namespaces)
             advice = f"Where allowed, these kinds are still recorded in {where}."
             if not where:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from forensics.kube.identity import Identity
 from forensics.render.contrast import contrast
 from forensics.render.terminal import clock, count, value_text
-from forensics.render.words import cause_text, seconds_text, series, writer_text
+from forensics.render.words import cause_text, confidence_text, seconds_text, series, writer_text
 from forensics.results.causes import Mechanism
 from forensics.results.document import ObjectRef
 from forensics.results.findings import (
@@ -165,7 +165,7 @@ def _undone(word: str, group: list[Revert]) -> Story:
             "chain": [chain_text(first.chain, first.object)] if first.chain else [],
             "declared": unique(r.declaration.description for r in group if r.declaration),
             "meaning": unique(text for revert in group for text in revert.meaning),
-            first.confidence.value.replace("unknown", "seen"): unique(
+            confidence_text(first.confidence, "seen"): unique(
                 text for revert in group for text in revert.evidence
             ),
             "unknown": unique(text for revert in group for text in revert.unknown),
@@ -188,7 +188,7 @@ def _fight(fight: Fight) -> Story:
         ],
         rows={
             "chains": [chain_text(chain, fight.object) for chain in fight.chains],
-            fight.confidence.value.replace("unknown", "seen"): fight.evidence,
+            confidence_text(fight.confidence, "seen"): fight.evidence,
             "unknown": fight.unknown,
         },
         fixes=fight.fixes,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from forensics.kube.times import SECOND, format_duration
 from forensics.kube.users import SERVICE_ACCOUNT, is_person
 from forensics.results.causes import Mechanism
-from forensics.results.findings import Revert, Writer
+from forensics.results.findings import Confidence, Revert, Writer
 
 _CAUSES = {
     Mechanism.APPLICATIONSET: "{}",
@@ -48,6 +48,10 @@ def cause_text(finding: Revert) -> str:
     if finding.mechanism is Mechanism.UNKNOWN:
         return f"a write as {finding.revert.manager or 'an unknown manager'}"
     return writer_text(finding.revert)
+
+
+def confidence_text(confidence: Confidence, unknown: str) -> str:
+    return unknown if confidence is Confidence.UNKNOWN else confidence.value
 
 
 def plural(kind: str) -> str:

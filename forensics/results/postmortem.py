@@ -46,3 +46,5 @@ class Postmortem(Document):
     revisions: list[Revision]
     pauses: list[Pause]
     digest: Digest
+    narrowed: bool = False
+    """It is about a part of the evidence, which `findings.searched` names."""

@@ -40,5 +40,7 @@ class RecorderStatus(Document):
     size_bytes: int
     holes: list[str]
     """What is forbidden or out of reach now."""
+    forbidden_kinds: int = 0
+    """How many kinds may not be watched across namespaces."""
     listening: str | None = None
     """The address that serves health and metrics."""

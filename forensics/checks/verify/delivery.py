@@ -1,9 +1,12 @@
 """How an object is delivered, and what green, pruning and conflicts mean on that path."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from forensics.checks.manifests import Manifest
+from forensics.checks.sight import look
 from forensics.evidence.observations import Observation
 from forensics.kube import managed
+from forensics.kube.identity import Identity
 from forensics.kube.paths import Path
 from forensics.kube.schema import LAST_APPLIED
 from forensics.kube.values import Object, mapping
@@ -38,36 +41,47 @@ def stamps(view: Estate, live: Observation) -> dict[Path, str]:
     return found
 
 
-def delivery_of(
-    view: Estate, manifest: Object, live: Observation | None, *, unseen: bool
-) -> Delivery:
-    path, by = _path(view, live) if live else (_UNSEEN if unseen else _FILES, None)
-    config_hub = any(
-        key.startswith(_CONFIG_HUB)
-        for obj in (manifest, live.object if live else {})
-        for marks in ("labels", "annotations")
-        for key in mapping(obj, "metadata", marks)
+def deliveries(view: Estate, manifests: Sequence[Manifest]) -> list[Delivery]:
+    """An object that does not exist has no path of its own, so it counts only if none does."""
+    sights = [(m, look(view, m.identity)) for m in manifests if not m.generated_name]
+    found: dict[tuple[str, Identity | None, bool], Delivery] = {}
+    for manifest, (live, blind) in [pair for pair in sights if pair[1].observation] or sights:
+        path, link = _path(view, live) if live else (_UNSEEN if blind else _FILES, None)
+        config_hub = _has_config_hub_marks(manifest.object, live.object if live else {})
+        key = path.name, link.parent if link else None, config_hub
+        if key not in found:
+            found[key] = _delivery(path, link, config_hub=config_hub)
+        found[key].objects.append(ObjectRef.of(live or manifest.identity))
+    return list(found.values())
+
+
+def _path(view: Estate, live: Observation) -> tuple[DeliveryPath, Link | None]:
+    for tool, link in _tools(view, live):
+        return tool.delivery_path(view, link), link
+    writers = {(entry.manager, entry.operation) for entry in managed.entries(live.object)}
+    applied = LAST_APPLIED in live.annotations or ("kubectl", "Apply") in writers
+    return _KUBECTL if applied else _FILES, None
+
+
+def _has_config_hub_marks(*objects: Object) -> bool:
+    marks = (
+        mapping(obj, "metadata", part) for obj in objects for part in ("labels", "annotations")
     )
+    return any(key.startswith(_CONFIG_HUB) for keys in marks for key in keys)
+
+
+def _delivery(path: DeliveryPath, link: Link | None, *, config_hub: bool) -> Delivery:
+    description = f"{path.description} {link.parent.name}" if link else path.description
     caveat = " ConfigHub's marks name the unit of origin, not that its latest revision is live."
     return Delivery(
         path=path.name,
-        by=by,
+        by=ObjectRef.of(link.parent, link.uid) if link and link.is_object else None,
         config_hub=config_hub,
-        description=path.description + ", under ConfigHub's marks" * config_hub,
+        description=description + ", under ConfigHub's marks" * config_hub,
         green_means=path.green + caveat * config_hub,
         pruning=path.pruning,
         conflicts=path.conflicts,
     )
-
-
-def _path(view: Estate, live: Observation) -> tuple[DeliveryPath, ObjectRef | None]:
-    for tool, link in _tools(view, live):
-        path = tool.delivery_path(view, link)
-        by = ObjectRef.of(link.parent, link.uid) if link.is_object else None
-        return path._replace(description=f"{path.description} {link.parent.name}"), by
-    writers = {(entry.manager, entry.operation) for entry in managed.entries(live.object)}
-    applied = LAST_APPLIED in live.annotations or ("kubectl", "Apply") in writers
-    return _KUBECTL if applied else _FILES, None
 
 
 def _tools(view: Estate, live: Observation) -> Iterator[tuple[Delivers, Link]]:

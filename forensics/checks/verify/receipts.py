@@ -1,17 +1,13 @@
 """Writes what a predicate found into a receipt, and checks a saved one."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from forensics.checks.manifests import Manifest, checksum
-from forensics.checks.sight import look
-from forensics.checks.verify.delivery import delivery_of
+from forensics.checks.manifests import checksum
 from forensics.checks.verify.result import PredicateResult
 from forensics.errors import InputError
 from forensics.kube.times import Time, maybe_datetime, parse_time
 from forensics.kube.values import Object, dig, mapping, string
-from forensics.reconcilers.estate import Estate
-from forensics.results.document import ObjectRef, Scope
+from forensics.results.document import Scope
 from forensics.results.receipts import (
     PREDICATE_TYPE,
     RECEIPT_FORMAT,
@@ -26,17 +22,6 @@ from forensics.results.receipts import (
 )
 
 _LATEST = 253402300799 * 10**6
-
-
-def deliveries(view: Estate, manifests: Sequence[Manifest]) -> list[Delivery]:
-    """An object that does not exist has no path of its own, so it counts only if none does."""
-    sights = [(m, look(view, m.identity)) for m in manifests if not m.generated_name]
-    paths: dict[str, Delivery] = {}
-    for manifest, (live, blind) in [pair for pair in sights if pair[1].observation] or sights:
-        found = delivery_of(view, manifest.object, live, unseen=bool(blind))
-        path = paths.setdefault(found.description, found)
-        path.objects.append(ObjectRef.of(live or manifest.identity))
-    return list(paths.values())
 
 
 def write_receipt(

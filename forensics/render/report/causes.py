@@ -67,8 +67,7 @@ def subject(ref: ObjectRef, field: str | None) -> str:
 def summary(facts: Postmortem, found: list[Cause]) -> Iterator[str]:
     findings, scope = facts.findings, facts.findings.scope
     causes = f", from {count(len(found), 'cause')}" if len(found) > 1 else ""
-    narrowed = findings.searched != Explanation().searched
-    among = f" in {md.text(findings.searched)}" if narrowed else ""
+    among = f" in {md.text(findings.searched)}" if facts.narrowed else ""
     if findings.leads and not found:
         leads = count(len(findings.leads), "lead")
         yield f"The evidence neither shows nor rules out a revert{among}. It gives {leads}."
