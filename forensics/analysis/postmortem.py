@@ -38,7 +38,7 @@ def postmortem(view: Estate, query: Query, findings: Explanation) -> Postmortem:
         reach=[reach for root in roots.values() if (reach := _reach(view, root))],
         revisions=[r for identity in sorted(involved) for r in _revisions(view, identity, query)],
         pauses=pauses_around(
-            view, filter(None, (view.get(i).observation for i in sorted(may_pause)))
+            view, filter(None, (view.get(i).last_seen for i in sorted(may_pause)))
         ),
         digest=digest(view),
     )
@@ -53,7 +53,7 @@ def _chains(findings: Explanation) -> Iterator[list[ObjectRef]]:
 
 
 def _reach(view: Estate, root: ObjectRef) -> Reach | None:
-    top = view.get(root.identity).observation
+    top = view.get(root.identity).last_seen
     if top is None:
         return None
     kinds = Counter(node.kind for node in below(view, top))

@@ -34,10 +34,9 @@ class Where:
 def open_recording(recording: File, with_files: Sequence[File] = ()) -> Iterator[RecordingView]:
     """A recording, or a file that `import` takes, with more files beside it. Nothing is changed."""
     path, secrets = Path(recording), SecretTokens()
+    known = installed().known_kinds()
     word = path.parts[0].lower() if len(path.parts) == 2 else ""
-    if not path.parent.exists() and any(
-        word in info.names for info in Kinds(installed().known_kinds())
-    ):
+    if not path.parent.exists() and any(word in info.names for info in Kinds(known)):
         raise UsageError(
             f"This command takes a recording first, and {path} is none. To ask the live cluster, "
             f"run `forensics why {path}`."
@@ -54,8 +53,8 @@ def open_recording(recording: File, with_files: Sequence[File] = ()) -> Iterator
         if files:
             from forensics.transfer.importing import add_files
 
-            add_files(RecordingWriter(db, secrets), files)
-        yield RecordingView(db, installed().known_kinds(), secrets)
+            add_files(RecordingWriter(db, secrets), known, files)
+        yield RecordingView(db, known, secrets)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from forensics.api.plugins import installed
 from forensics.errors import UsageError
 from forensics.recording import file
 from forensics.recording.file import File
@@ -32,6 +33,7 @@ def import_files(
         )
     own = {Path(f"{path.resolve()}{suffix}") for suffix in _BESIDE_A_RECORDING}
     inputs = [i for i in find_inputs(files) if not (i.path and i.path.resolve() in own)]
+    known = installed().known_kinds()
     with file.writing(path) as db:
-        added = Import(RecordingWriter(db), cluster, progress).add_all(inputs)
+        added = Import(RecordingWriter(db), known, cluster, progress).add_all(inputs)
     return Imported(recording=str(Input(path)), files=added)

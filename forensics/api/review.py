@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from forensics.api.evidence import Where, open_view
 from forensics.api.rendered import Rendered, one_reader_of_stdin
 from forensics.api.targets import cluster_named, resolve
+from forensics.checks.live import observed_at
 from forensics.checks.review.decision import review_sync
 from forensics.checks.review.outcome import check_record, read_record
-from forensics.checks.sight import look, observed_at
 from forensics.errors import UsageError
 from forensics.evidence.observations import Observation
 from forensics.kube.times import format_time, from_datetime
@@ -81,6 +81,6 @@ def _application(
     if prefix and prefix.lower().partition(".")[0] not in view.kinds.info(APPLICATION).names:
         namespace = prefix
     found = resolve(view, f"{APPLICATION}/{name}", namespace, cluster)
-    if blind := look(view, found.identity).blind:
+    if blind := view.get(found.identity).blind:
         raise UsageError(f"{found.identity} cannot be seen then: {blind}. Give another --at.")
     return found

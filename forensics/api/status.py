@@ -4,7 +4,7 @@ from forensics.analysis.scope import scope_of_moment
 from forensics.api.evidence import Where, open_view, refuse_file
 from forensics.api.query import Moment, window_of
 from forensics.api.targets import cluster_named, require_namespace, resolve
-from forensics.checks.sight import observed_at
+from forensics.checks.live import observed_at
 from forensics.checks.status.changes import changes_under
 from forensics.checks.status.entries import entry_of, matrix, urgency
 from forensics.checks.status.transitions import add_history, attach

@@ -7,8 +7,8 @@ from forensics.analysis.scope import scope_of_moment
 from forensics.api.evidence import Where, open_view
 from forensics.api.rendered import Rendered, one_reader_of_stdin
 from forensics.api.targets import cluster_named
+from forensics.checks.live import observed_at
 from forensics.checks.manifests import digest, input_digest, place
-from forensics.checks.sight import observed_at
 from forensics.checks.verify.delivery import deliveries
 from forensics.checks.verify.object_set import object_set_matches
 from forensics.checks.verify.prerequisites import prerequisites_met

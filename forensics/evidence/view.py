@@ -9,7 +9,7 @@ from forensics.evidence.observations import AuditWrite, Cluster, Coverage, Gap, 
 from forensics.evidence.secrets import SecretTokens
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.kinds import Kinds
-from forensics.kube.times import Time
+from forensics.kube.times import Time, format_time
 
 
 class Presence(StrEnum):
@@ -19,14 +19,31 @@ class Presence(StrEnum):
     NOT_RECORDED = "not recorded"
     IN_GAP = "in a gap"
 
+    def blindness(self, kind: str) -> str:
+        """Why objects of a kind cannot be seen; "" if they can."""
+        if self is Presence.FORBIDDEN:
+            return f"this account may not read {kind} objects there"
+        if self is Presence.NOT_RECORDED:
+            return f"the evidence does not cover {kind} objects there"
+        return ""
+
 
 @dataclass(frozen=True, slots=True)
 class Lookup:
     presence: Presence
     observation: Observation | None = None
-    #: For IN_GAP, the gap and the version before it, which may since have changed or gone.
-    gap: Gap | None = None
+    #: Why it is neither found nor absent.
+    blind: str = ""
+    #: For IN_GAP, the version before the gap, which may since have changed or gone.
     before_gap: Observation | None = None
+
+    @classmethod
+    def unseen(cls, identity: Identity, presence: Presence) -> "Lookup":
+        return cls(presence, None, presence.blindness(identity.kind))
+
+    def behind(self, identity: Identity, gap: Gap) -> "Lookup":
+        why = f"{identity.kind} was not watched after {format_time(gap.start, 'seconds')}"
+        return Lookup(Presence.IN_GAP, None, f"{why}: {gap.reason}", self.observation)
 
     @property
     def last_seen(self) -> Observation | None:

@@ -36,7 +36,7 @@ class Ledger:
         return sum(map(len, self._held.values()))
 
     def load(self, cluster: str) -> None:
-        for identity, uid, version in resume.standing(self._writer.db, cluster):
+        for identity, uid, version in resume.last_seen(self._writer.db, cluster):
             # Each run has its own key for a Secret's tokens, so it needs its own first version.
             known = "" if identity.group_kind == SECRET else version
             self._shelf(identity)[identity] = _LastStored(uid, known, None)

@@ -13,14 +13,14 @@ _ENDINGS = tuple(map(schema.TYPES.index, (EventType.DELETED, EventType.VANISHED)
 _STREAMED = tuple(map(schema.SOURCES.index, (Source.WATCH, Source.LIST)))
 
 
-class Standing(NamedTuple):
+class LastSeen(NamedTuple):
     identity: Identity
     uid: str
     #: "" unless a recorder saw this version itself.
     resource_version: str
 
 
-def standing(db: sqlite3.Connection, cluster: str) -> Iterator[Standing]:
+def last_seen(db: sqlite3.Connection, cluster: str) -> Iterator[LastSeen]:
     """The objects that were present when last seen, the older incarnations first."""
     rows = db.execute(
         f"""SELECT o.api_group, o.kind, o.namespace, o.name, o.uid,
@@ -34,7 +34,7 @@ def standing(db: sqlite3.Connection, cluster: str) -> Iterator[Standing]:
         (cluster, schema.TYPES.index(EventType.LEFT)),
     )
     for row in rows:
-        yield Standing(Identity(cluster, *row[:4]), *row[4:])
+        yield LastSeen(Identity(cluster, *row[:4]), *row[4:])
 
 
 def last_version(tables: Tables, identity: Identity, uid: str) -> Observation | None:

@@ -149,12 +149,12 @@ class RecordingView:
         gap = None if self._nearest or not self._all.gaps else self._gap_over(identity, version)
         if version is None:
             access = self._access(identity.group_kind, identity.cluster, identity.namespace)
-            found = Lookup(Presence.ABSENT if access is Presence.FOUND else access)
+            found = Lookup.unseen(identity, Presence.ABSENT if access is Presence.FOUND else access)
         elif version.type is EventType.LEFT:
-            found = Lookup(Presence.NOT_RECORDED)
+            found = Lookup.unseen(identity, Presence.NOT_RECORDED)
         else:
             found = Lookup(Presence.ABSENT) if version.gone else Lookup(Presence.FOUND, version)
-        return Lookup(Presence.IN_GAP, None, gap, found.observation) if gap else found
+        return found.behind(identity, gap) if gap else found
 
     def find(
         self,

@@ -13,6 +13,7 @@ from forensics.kube.kinds import KindInfo
 from forensics.recording import file
 from forensics.recording.file import File
 from forensics.recording.tables import Tables, read_clusters
+from forensics.recording.view import RecordingView
 from forensics.recording.writer import RecordingWriter
 from forensics.render.terminal import printable
 from forensics.results.transfer import ImportedFile, Skipped
@@ -30,10 +31,13 @@ _LOOK_AHEAD = 2000
 
 
 def add_files(
-    writer: RecordingWriter, files: Sequence[File], cluster: str | None = None
+    writer: RecordingWriter,
+    known: Sequence[KindInfo],
+    files: Sequence[File],
+    cluster: str | None = None,
 ) -> list[ImportedFile]:
     """For a command that only reads the files. It has no summary, so warnings are logged."""
-    added = Import(writer, cluster, None).add_all(find_inputs(files))
+    added = Import(writer, known, cluster, None).add_all(find_inputs(files))
     for report in added:
         for warning in report.warnings:
             logging.getLogger("forensics").warning(
@@ -44,10 +48,14 @@ def add_files(
 
 class Import:
     def __init__(
-        self, writer: RecordingWriter, cluster: str | None, progress: Progress | None
+        self,
+        writer: RecordingWriter,
+        known: Sequence[KindInfo],
+        cluster: str | None,
+        progress: Progress | None,
     ) -> None:
         self._writer, self._cluster, self._progress = writer, cluster, progress
-        self._read = 0
+        self._known, self._read = known, 0
         self._total: int | None = None
         self._kinds: set[KindInfo] = set()
         self._sites: dict[str, str] = {}
@@ -122,7 +130,9 @@ class Import:
             home = own.name
         elif len(known) == 1 and (nameless or known[0] == placement.DEFAULT):
             home = known[0].name
-        elif shared := placement.sharing_objects(self._writer, sample(), by_name=nameless):
+        elif shared := placement.sharing_objects(
+            RecordingView(self._writer.db, self._known), sample(), by_name=nameless
+        ):
             home = shared
         elif nameless:
             return None

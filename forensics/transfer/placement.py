@@ -8,18 +8,15 @@ from cachetools import LRUCache
 from forensics.evidence.observations import AuditWrite, Cluster, Evidence, Observation
 from forensics.kube.identity import GroupKind
 from forensics.kube.kinds import KindInfo
-from forensics.reconcilers.registry import BUILT_IN
 from forensics.recording.view import RecordingView
-from forensics.recording.writer import RecordingWriter
 
 DEFAULT = Cluster("default")
 
 
 def sharing_objects(
-    writer: RecordingWriter, evidence: Iterable[Evidence], *, by_name: bool
+    view: RecordingView, evidence: Iterable[Evidence], *, by_name: bool
 ) -> str | None:
     """The cluster that has one of these UIDs or, failing that, the only one with these names."""
-    view = RecordingView(writer.db, BUILT_IN.known_kinds())
     tried: LRUCache[object, bool] = LRUCache(10_000)
     namesakes: set[str] = set()
     for mention in _mentions(view, evidence):

@@ -22,7 +22,7 @@ from forensics.evidence.observations import (
 from forensics.kube.schema import LAST_APPLIED
 from forensics.kube.tokens import token_key
 from forensics.kube.values import string
-from forensics.reconcilers.registry import BUILT_IN as registry
+from forensics.reconcilers.registry import Registry
 
 
 class Role(Enum):
@@ -51,7 +51,7 @@ _ACCOUNT = re.compile(r"((?:f:)?accounts\.)([^.]+)")
 _TEMPLATE = re.compile(r"\{\{[^{}\"]*\}\}")
 
 
-def rewritten(piece: Evidence, rewrite: Rewrite) -> Evidence:
+def rewritten(piece: Evidence, rewrite: Rewrite, registry: Registry) -> Evidence:
     """A copy in which every string has passed through `rewrite`."""
 
     def other(text: str) -> str:
@@ -60,7 +60,7 @@ def rewritten(piece: Evidence, rewrite: Rewrite) -> Evidence:
     match piece:
         case Observation():
             return Observation.of(
-                _Walk(rewrite).value(piece.object, ()),
+                _Walk(rewrite, registry).value(piece.object, ()),
                 cluster=other(piece.identity.cluster),
                 source=piece.source,
                 type=piece.type,
@@ -68,7 +68,7 @@ def rewritten(piece: Evidence, rewrite: Rewrite) -> Evidence:
                 origin=rewrite(Role.ORIGIN, piece.origin),
             )
         case AuditWrite():
-            walk = _Walk(rewrite, piece.resource if not piece.group else "", piece.name)
+            walk = _Walk(rewrite, registry, piece.resource if not piece.group else "", piece.name)
             return replace(
                 piece,
                 cluster=other(piece.cluster),
@@ -113,9 +113,11 @@ def rewritten(piece: Evidence, rewrite: Rewrite) -> Evidence:
 class _Walk:
     """A path here is the keys above a value, without the positions in lists."""
 
-    def __init__(self, rewrite: Rewrite, resource: str = "", name: str = "") -> None:
+    def __init__(
+        self, rewrite: Rewrite, registry: Registry, resource: str = "", name: str = ""
+    ) -> None:
         self._rewrite, self._resource, self._name = rewrite, resource, name
-        self._settings = registry.settings(name)
+        self._registry, self._settings = registry, registry.settings(name)
 
     def request(self, body: Any) -> Any:
         if not isinstance(body, list):
@@ -143,7 +145,7 @@ class _Walk:
         walk, kind = self, value.get("kind")
         if kind in ("ConfigMap", "Secret"):
             name = string(value, "metadata", "name") or self._name
-            walk, path = _Walk(self._rewrite, f"{kind.lower()}s", name), ()
+            walk, path = _Walk(self._rewrite, self._registry, f"{kind.lower()}s", name), ()
         elif kind == "User" and string(value, "name"):
             return {**value, "name": self._rewrite(Role.USER, value["name"])}
         return {walk._key(key): walk.value(item, (*path, key)) for key, item in value.items()}
@@ -174,14 +176,14 @@ class _Walk:
             return text
         elif text.startswith(("{", "[")):
             return self._embedded(text, path)
-        return self._rewrite(_role(path), text)
+        return self._rewrite(_role(path, self._registry), text)
 
     def _embedded(self, text: str, path: _Path) -> str:
         """JSON inside a string, such as last-applied or a list's key in managedFields."""
         try:
             document = orjson.loads(text)
         except orjson.JSONDecodeError:
-            return self._rewrite(_role(path), text)
+            return self._rewrite(_role(path, self._registry), text)
         is_copy = path[-1:] == (LAST_APPLIED,) or string(document, "kind")
         clean = self.value(document, () if is_copy else path)
         ending = text[len(text.rstrip()) :]
@@ -195,7 +197,7 @@ class _Walk:
         return base64.b64encode(self._rewrite(role, plain).encode()).decode()
 
 
-def _role(path: _Path) -> Role:
+def _role(path: _Path, registry: Registry) -> Role:
     last = path[-1] if path else ""
     if last == "username" or path == ("metadata", "annotations", "user"):
         return Role.USER

@@ -48,11 +48,11 @@ def redacted(evidence: Callable[[], Iterable[Evidence]], registry: Registry) -> 
     survey = _Survey()
     survey.groups.update(registry.domains())
     for piece in evidence():
-        rewritten(piece, survey.note)
+        rewritten(piece, survey.note, registry)
         if isinstance(piece, Observation):
             survey.groups.add(piece.identity.group)
     rewrite = lru_cache(maxsize=1 << 15)(_Redactor(survey).rewrite)
-    return (rewritten(piece, rewrite) for piece in evidence())
+    return (rewritten(piece, rewrite, registry) for piece in evidence())
 
 
 class _Survey:

@@ -42,6 +42,13 @@ def test_all_that_a_cut_archive_still_holds_is_read():
         assert read(packed[:end]) == (held, True, [])
 
 
+@pytest.mark.parametrize(
+    "data", [gzip.compress(RAW) + b"\x1f", zstandard.compress(RAW) + b"\0" * 512], ids=["gz", "zst"]
+)
+def test_a_scrap_after_the_last_whole_member_counts_as_a_cut(data):
+    assert read(data) == (LOG, True, [])
+
+
 @pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress])
 def test_an_endless_archive_is_read_as_it_comes(pack):
     assert next(iter(Text(iter(lambda: pack(RAW), None), Tally()))).startswith(LOG[:100])

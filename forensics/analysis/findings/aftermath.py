@@ -102,7 +102,7 @@ class Aftermath:
         if self._dropped:
             notes.append(f"{self._dropped} earlier edits also held. Name an object to see its own.")
         for fight, rounds in self._fights:
-            if target := self._view.get(fight.object.identity).observation:
+            if target := self._view.get(fight.object.identity).last_seen:
                 sides = [(claim.link.parent, author.write.value) for claim, author in rounds.sides]
                 fight.fixes = fixes.for_fight(self._view, target, rounds.path, sides)
         for loss in sorted(self._losses.values(), key=lambda loss: loss.moment)[-LIMIT:]:
@@ -118,7 +118,7 @@ class Aftermath:
 
     def _fixes(self, finding: Revert, path: Path) -> list[Fix]:
         view, edited, written = self._view, finding.edit.value, finding.revert.value
-        if (target := view.get(finding.object.identity).observation) is None:
+        if (target := view.get(finding.object.identity).last_seen) is None:
             return []
         if not (edited and written):
             return fixes.for_deletion(view, target)

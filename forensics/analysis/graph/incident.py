@@ -120,7 +120,7 @@ def draw_leads(network: Network, view: Estate, explanation: Explanation) -> None
     walk = Walk(view, ())
     walk.network = network
     lookups = (view.get(lead.object.identity) for lead in explanation.leads)
-    walk.up(lookup.observation for lookup in lookups if lookup.observation)
+    walk.up(lookup.last_seen for lookup in lookups if lookup.last_seen)
 
 
 def _place(network: Network, view: Estate, ref: ObjectRef) -> Node:

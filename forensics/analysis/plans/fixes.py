@@ -52,7 +52,7 @@ def to_fix(plan: Plan, *, value_chosen: bool = True) -> Fix:
         commands=commands,
         undo=patches.commands(view, plan.inverse) if commands else [],
         side_effects=effects,
-        blast_radius=[ObjectRef.of(view.get(i).observation or i) for i in plan.blast_radius],
+        blast_radius=[ObjectRef.of(view.get(i).last_seen or i) for i in plan.blast_radius],
         checked=bool(commands) and plan.outlook is Verdict.HOLDS and not plan.unread,
     )
 

@@ -24,7 +24,8 @@ class Overlay(Estate):
 
     def get(self, identity: Identity) -> Lookup:
         found = self._view.get(identity)
-        return Lookup(found.presence, found.observation and self._current(found.observation))
+        now, before = (o and self._current(o) for o in (found.observation, found.before_gap))
+        return replace(found, observation=now, before_gap=before)
 
     def find(
         self,

@@ -78,7 +78,7 @@ def _clear_the_way(
     """Extends a plan until no loop that can be seen would undo the edit."""
     outlook = forecast(plan.view, plan.view.rebase(edit))
     opposed = [s for s in outlook.stances if s.verdict not in (Verdict.HOLDS, enough)]
-    plan = replace(plan, unread=plan.unread or outlook.unread)
+    plan = replace(plan, unread=plan.unread or outlook.gap or outlook.unread)
     for stance in opposed:
         if stance.link is None or not (paused := _pause(plan, stance.link, edit, enough, below)):
             return None
@@ -113,7 +113,7 @@ def _pause(
 
 
 def _refreshed(plan: Plan, link: Link) -> Link:
-    return replace(link, observation=link.observation and plan.view.get(link.parent).observation)
+    return replace(link, observation=link.observation and plan.view.get(link.parent).last_seen)
 
 
 def _lasting(view: Estate, remedy: Remedy, edit: Edit, below: tuple[Identity, ...]) -> Plan | None:
@@ -128,7 +128,7 @@ def _lasting(view: Estate, remedy: Remedy, edit: Edit, below: tuple[Identity, ..
         outlook = forecast(plan.view, plan.view.rebase(step))
         if outlook.gravest is not Verdict.HOLDS:
             return None
-        plan = replace(plan.then(step), unread=plan.unread or outlook.unread)
+        plan = replace(plan.then(step), unread=plan.unread or outlook.gap or outlook.unread)
     return _with_edit(plan, edit) if remedy.edits else plan
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from forensics.evidence.view import Presence
 from forensics.kube import managed
 from forensics.kube.diff import diff
+from forensics.kube.identity import Identity
 from forensics.kube.lists import whole_field
 from forensics.kube.paths import get
 from forensics.reconcilers.base import Edit, Lists, Stance
@@ -22,6 +23,8 @@ class Forecast:
     stances: list[Stance]
     #: Why there may be another loop.
     unread: str = ""
+    #: Why the object, or one that governs it, may no longer be as it was last seen.
+    gap: str = ""
 
     @property
     def gravest(self) -> Verdict:
@@ -30,12 +33,13 @@ class Forecast:
 
     @property
     def verdict(self) -> Verdict:
-        return Verdict.UNKNOWN if self.unread and self.gravest is Verdict.HOLDS else self.gravest
+        doubted = self.gap or (self.unread and self.gravest is Verdict.HOLDS)
+        return Verdict.UNKNOWN if doubted else self.gravest
 
     @property
     def reason(self) -> str:
-        if self.verdict is not self.gravest:
-            return self.unread
+        if self.gap or self.verdict is not self.gravest:
+            return self.gap or self.unread
         reasons = (stance.reason for stance in self.stances if stance.verdict is self.verdict)
         return "; ".join(dict.fromkeys(reasons)) or "no reconciler governs this field"
 
@@ -58,7 +62,17 @@ def forecast(view: Estate, edit: Edit, *, standing: bool = False) -> Forecast:
         if key not in gravest or _rank(stance) < _rank(gravest[key]):
             gravest[key] = stance
     unread = next((why for part in parts for why in _unread(view, part)), "")
-    return Forecast(sorted(gravest.values(), key=_rank), unread)
+    stances = sorted(gravest.values(), key=_rank)
+    involved = (edit.target.identity, *(s.link.parent for s in stances if s.link))
+    return Forecast(stances, unread, next(filter(None, (gap_over(view, i) for i in involved)), ""))
+
+
+def gap_over(view: Estate, identity: Identity) -> str:
+    """Why the version at hand may be out of date. A live view has no gaps."""
+    if not view.gaps():
+        return ""
+    found = view.get(identity)
+    return found.blind if found.presence is Presence.IN_GAP and found.before_gap else ""
 
 
 def _rank(stance: Stance) -> int:

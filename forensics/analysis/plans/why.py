@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from forensics.analysis.chains import chain_from, ref_of
 from forensics.analysis.plans import fixes
 from forensics.analysis.plans.pauses import pauses_around
-from forensics.analysis.plans.predict import forecast
+from forensics.analysis.plans.predict import forecast, gap_over
 from forensics.analysis.scope import scope_of_moment
 from forensics.evidence.observations import Observation
 from forensics.kube import managed
@@ -29,7 +29,8 @@ _NOT_CHECKED = "The edit passes validation and admission, and no unsynced commit
 
 def prediction(view: Estate, edit: Edit) -> Prediction:
     outlook = forecast(view, edit)
-    first = outlook.stances[0] if outlook.stances else Stance(Verdict.HOLDS, "")
+    stances = [_doubted(s, outlook.gap) for s in outlook.stances]
+    first = stances[0] if stances else Stance(Verdict.HOLDS, "")
     actor = first.link if outlook.verdict in (Verdict.REVERTED, Verdict.ON_NEXT_SYNC) else None
     _, caveats = view.effective(edit)
     return Prediction(
@@ -49,13 +50,19 @@ def prediction(view: Estate, edit: Edit) -> Prediction:
                 reason=stance.reason,
                 when=stance.when or None,
             )
-            for stance in outlook.stances
+            for stance in stances
         ],
         warnings=[*caveats, *_refusals(edit), *outlook.warnings],
         fixes=[] if _is_refused(edit) else fixes.for_edit(view, edit),
         assumptions=[_ASSUMED, _NOT_CHECKED],
         scope=scope_of_moment(view),
     )
+
+
+def _doubted(stance: Stance, gap: str) -> Stance:
+    if not gap or stance.verdict is Verdict.UNKNOWN:
+        return stance
+    return Stance(Verdict.UNKNOWN, f"as last seen, {stance.reason}", link=stance.link)
 
 
 def governance(view: Estate, target: Observation, path: Path | None) -> Governance:
@@ -115,6 +122,8 @@ def _loops(view: Estate, first: Link, target: Observation, path: Path | None) ->
         activity = _UNTOLD
         if isinstance(link.reconciler, Declares):
             activity = link.reconciler.activity(view, link, child)
+        if link.observation and gap_over(view, link.parent):
+            activity = Activity(None, f"in a gap; as last seen, {activity.state}", activity.reverts)
         found.append(
             Loop(
                 reconciler=ref_of(link),

@@ -5,12 +5,13 @@ from typing import Any
 
 from forensics.analysis.scope import scope_of_moment
 from forensics.checks.compare import managers
+from forensics.checks.live import observed_at
 from forensics.checks.manifests import Manifest, checksum, digest, input_digest, place
 from forensics.checks.review import hazards, removals
 from forensics.checks.review.modifications import Apply, changes
-from forensics.checks.sight import look, observed_at
 from forensics.checks.verify.object_set import COMMON_KINDS
 from forensics.evidence.observations import Observation
+from forensics.evidence.view import Lookup, Presence
 from forensics.kube.diff import Change, without_stamps
 from forensics.kube.identity import NAMESPACE, GroupKind, Identity
 from forensics.kube.paths import format_path, put
@@ -149,17 +150,16 @@ class _Draft:
 
     def create_namespace(self, resources: Sequence[Manifest]) -> None:
         identity = Identity(self.plan.cluster, *NAMESPACE, "", self.plan.namespace)
-        if self.plan.app.options().on("CreateNamespace=true") and identity not in dict(resources):
-            live, blind = look(self.view, identity)
-            if not live and not blind:
-                self.added.append(Manifest(identity, {}))
-                self.additions.append(
-                    ReviewItem(**_item(identity, None, "by CreateNamespace=true"))
-                )
+        if not self.plan.app.options().on("CreateNamespace=true") or identity in dict(resources):
+            return
+        if self.view.get(identity).presence is Presence.ABSENT:
+            self.added.append(Manifest(identity, {}))
+            self.additions.append(ReviewItem(**_item(identity, None, "by CreateNamespace=true")))
 
     def consider(self, manifest: Manifest) -> None:
         identity = manifest.identity
-        live, blind = (None, "") if manifest.generated_name else look(self.view, identity)
+        found = Lookup(Presence.ABSENT) if manifest.generated_name else self.view.get(identity)
+        live, blind = found.observation, found.blind
         if live:
             self._compare(manifest, live)
         elif blind and identity in self.listed:
@@ -196,9 +196,9 @@ class _Draft:
             known.update(found.identity for found in listing if self.plan.tracking(found))
         found: dict[Identity, Observation | None] = {}
         for identity in sorted(known - wanted):
-            live, blind = look(self.view, identity)
-            if self.plan.prunable(live) if live else blind:
-                found[identity] = live
+            seen = self.view.get(identity)
+            if self.plan.prunable(seen.observation) if seen.observation else seen.blind:
+                found[identity] = seen.observation
         return found
 
     def removal(

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from forensics.checks.compare import compare_field
 from forensics.checks.manifests import CRD, Manifest
 from forensics.checks.review.writers import writer_of
-from forensics.checks.sight import look
 from forensics.checks.verify.requirements import CLAIM
 from forensics.evidence.observations import Observation
+from forensics.evidence.view import Presence
 from forensics.kube import managed
 from forensics.kube.diff import Change
 from forensics.kube.identity import NAMESPACE
@@ -102,7 +102,7 @@ def _departed(live: Observation, change: Change) -> bool:
 def of_hooks(view: Estate, manifests: Sequence[Manifest]) -> Iterator[ReviewWarning]:
     for manifest in manifests:
         if phases := hooks.sync_phases(manifest.object):
-            live = None if manifest.generated_name else look(view, manifest.identity).observation
+            live = None if manifest.generated_name else view.get(manifest.identity).observation
             again = "has run before, and would run again" if live else "would run"
             when = "if the sync fails" if phases == ["SyncFail"] else "as on every full sync"
             yield ReviewWarning(
@@ -115,7 +115,7 @@ def of_hooks(view: Estate, manifests: Sequence[Manifest]) -> Iterator[ReviewWarn
 def of_namespaces(view: Estate, added: Sequence[Manifest]) -> Iterator[ReviewWarning]:
     homes = {m.identity.sibling(NAMESPACE, m.identity.namespace, "") for m in added}
     for home in sorted(homes - dict(added).keys()):
-        if home.name and not any(look(view, home)):
+        if home.name and view.get(home).presence is Presence.ABSENT:
             yield ReviewWarning(
                 kind=WarningKind.MISSING_NAMESPACE,
                 object=ObjectRef.of(home),

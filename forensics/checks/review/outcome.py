@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from forensics.analysis.scope import scope_of_moment
 from forensics.checks.compare import compare_field
+from forensics.checks.live import deleting
 from forensics.checks.review.decision import baseline, record_checksum, state_digest
-from forensics.checks.sight import deleting, look
 from forensics.errors import InputError, UsageError
 from forensics.evidence.observations import Observation
 from forensics.kube.identity import SECRET, Identity
@@ -126,7 +126,8 @@ class _Check:
         """The objects that the review expected no change to, or did not know."""
         record = self.record
         for item in (*record.unchanged, *record.undetermined):
-            live, blind = look(self.view, self._identity(item))
+            lookup = self.view.get(self._identity(item))
+            live, blind = lookup.observation, lookup.blind
             result = self._result(item)
             if result and result.failed:
                 self.depart(item.ref, f"needed no change, but failed to sync: {result.message}")
@@ -152,7 +153,8 @@ class _Check:
         return self.sync.result(item.ref.identity) if self.sync else None
 
     def _outcome(self, item: ReviewItem) -> tuple[Outcome, str]:
-        live, blind = look(self.view, self._identity(item))
+        lookup = self.view.get(self._identity(item))
+        live, blind = lookup.observation, lookup.blind
         result = self._result(item)
         if blind:
             if result and result.failed:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from forensics.checks.compare import compare
+from forensics.checks.live import children
 from forensics.checks.manifests import CRD, Manifest, defined_kind
-from forensics.checks.sight import children
 from forensics.checks.verify.object_set import COMMON_KINDS
 from forensics.checks.verify.pods import REPLICA_SET
 from forensics.checks.verify.requirements import CLAIM

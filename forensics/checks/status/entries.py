@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from forensics.checks.sight import look
 from forensics.checks.status.false_greens import inspect
 from forensics.evidence.observations import Observation
 from forensics.reconcilers.base import Reading
@@ -38,7 +37,7 @@ _URGENCY = (
 
 def entry_of(view: Estate, subject: Observation) -> StatusEntry:
     reading = view.reading(subject)
-    if blind := look(view, subject.identity).blind:
+    if blind := view.get(subject.identity).blind:
         earlier = f"last seen {reading.sync} and {reading.health}"
         reading = Reading(Sync.UNKNOWN, Health.UNKNOWN, (), [blind, earlier])
     entry = StatusEntry(

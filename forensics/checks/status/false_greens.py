@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from forensics.analysis.walk import breadth_first
 from forensics.checks.compare import compare, is_authorable
 from forensics.checks.compare import managers as holding
+from forensics.checks.live import observed_at
 from forensics.checks.manifests import Manifest
-from forensics.checks.sight import blindness, look, observed_at
 from forensics.checks.verify.prerequisites import check_needs
 from forensics.checks.verify.requirements import needs
 from forensics.checks.verify.workloads import (
@@ -30,6 +31,9 @@ from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
 from forensics.results.receipts import ReceiptVerdict as V
 from forensics.results.status import FalseGreen, FalseGreenKind, Health, Sync
+
+#: A parent, and the way down to it.
+_Descent = tuple[Observation, list[Identity]]
 
 
 @dataclass(slots=True)
@@ -82,7 +86,8 @@ class _Inspector:
         return self.view.registry.leads_to_syncs(identity.group_kind)
 
     def _look(self, identity: Identity) -> Observation | None:
-        live, blind = look(self.view, identity)
+        lookup = self.view.get(identity)
+        live, blind = lookup.observation, lookup.blind
         if blind:
             self.found.not_checked.append(f"{identity}: {blind}")
         elif live is None and self.synced:
@@ -122,7 +127,7 @@ class _Inspector:
         if identity.group_kind in POD_OWNERS and not state.waits:
             pods = self.view.find(POD, cluster=identity.cluster, namespace=identity.namespace)
             if pods.presence is not Presence.FOUND:
-                self.found.not_checked.append(f"Pods: {blindness(pods.presence, POD.kind)}")
+                self.found.not_checked.append(f"Pods: {pods.presence.blindness(POD.kind)}")
 
     def _prerequisites(self, running: list[Observation]) -> None:
         manifests = [Manifest(live.identity, live.object) for live in running]
@@ -144,22 +149,23 @@ class _Inspector:
 
     def _descendants(self, children: list[Observation]) -> None:
         top = self.entry.identity
-        queue = [(child, [top]) for child in children if child.identity != top]
-        seen = {top, *(child.identity for child in children)}
-        while queue:
-            parent, chain = queue.pop(0)
-            chain = [*chain, parent.identity]
+        starts = [(child, [top, child.identity]) for child in children if child.identity != top]
+        for parent, chain in breadth_first(starts, self._below, key=lambda node: node[0].identity):
             health = self.view.reading(parent).health
             if health in (Health.DEGRADED, Health.MISSING):
                 summary = self._over(f"{parent.identity} below it is {health}", self.healthy)
                 evidence = [" -> ".join(map(str, chain))]
                 self._report(FalseGreenKind.DEGRADED_CHILD, parent, summary, evidence, self.healthy)
-            for identity in self.view.inventory(parent).members:
-                if self._is_parent(identity) and identity not in seen:
-                    seen.add(identity)
-                    below, blind = look(self.view, identity)
-                    queue += [(below, chain)] if below else []
-                    self.found.not_checked += [f"{identity}: {blind}"] if blind else []
+
+    def _below(self, node: _Descent) -> Iterator[_Descent]:
+        parent, chain = node
+        for identity in self.view.inventory(parent).members:
+            if self._is_parent(identity) and identity not in chain:
+                found = self.view.get(identity)
+                if found.observation:
+                    yield found.observation, [*chain, identity]
+                elif found.blind:
+                    self.found.not_checked.append(f"{identity}: {found.blind}")
 
     def _ignored_drift(self, live: Observation, rules: DriftRules) -> None:
         evidence = [

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from forensics.checks.manifests import Manifest
-from forensics.checks.sight import look
 from forensics.evidence.observations import Observation
 from forensics.kube import managed
 from forensics.kube.identity import Identity
@@ -43,10 +42,11 @@ def stamps(view: Estate, live: Observation) -> dict[Path, str]:
 
 def deliveries(view: Estate, manifests: Sequence[Manifest]) -> list[Delivery]:
     """An object that does not exist has no path of its own, so it counts only if none does."""
-    sights = [(m, look(view, m.identity)) for m in manifests if not m.generated_name]
+    pairs = [(m, view.get(m.identity)) for m in manifests if not m.generated_name]
     found: dict[tuple[str, Identity | None, bool], Delivery] = {}
-    for manifest, (live, blind) in [pair for pair in sights if pair[1].observation] or sights:
-        path, link = _path(view, live) if live else (_UNSEEN if blind else _FILES, None)
+    for manifest, seen in [pair for pair in pairs if pair[1].observation] or pairs:
+        live = seen.observation
+        path, link = _path(view, live) if live else (_UNSEEN if seen.blind else _FILES, None)
         config_hub = _has_config_hub_marks(manifest.object, live.object if live else {})
         key = path.name, link.parent if link else None, config_hub
         if key not in found:

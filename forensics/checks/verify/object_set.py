@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from forensics.checks.compare import compare, managers
+from forensics.checks.live import deleting, ref
 from forensics.checks.manifests import Manifest
-from forensics.checks.sight import blindness, deleting, ref
 from forensics.checks.verify import delivery
 from forensics.checks.verify.requirements import generated_secrets, needs
 from forensics.checks.verify.result import PredicateResult, matchable
@@ -35,7 +35,7 @@ def object_set_matches(
         noun="object",
         does_not_cover="fields that the manifests do not author, or whether anything runs",
     )
-    for manifest, (live, blind) in matchable(view, manifests, outcome):
+    for manifest, live, blind in matchable(view, manifests, outcome):
         if live:
             outcome.results.append(_compared(view, manifest, live, outcome))
         else:
@@ -102,7 +102,7 @@ def _find_extras(
         unseen: dict[GroupKind, str] = {}
         for kind in sorted({*own_kinds, *COMMON_KINDS}):
             listing = view.find(kind, cluster=cluster, namespace=namespace)
-            if blind := blindness(listing.presence, kind.kind):
+            if blind := listing.presence.blindness(kind.kind):
                 unseen[kind] = blind
             outcome.extras += [
                 ObjectRef.of(found)

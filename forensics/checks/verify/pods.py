@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from forensics.checks.sight import children, deleting
+from forensics.checks.live import children, deleting
 from forensics.evidence.observations import Observation
 from forensics.kube.conditions import condition
 from forensics.kube.identity import EVENT, POD, GroupKind

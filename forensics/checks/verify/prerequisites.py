@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from forensics.checks.compare import as_stored
+from forensics.checks.live import deleting, ref
 from forensics.checks.manifests import CRD, Manifest, defined_kind
-from forensics.checks.sight import deleting, look, ref
 from forensics.checks.verify.pods import current_pods, waits
 from forensics.checks.verify.requirements import (
     CLAIM,
@@ -63,7 +63,8 @@ def check_needs(
     supplied = dict(manifests)
     makers = {secret: m.identity for m in manifests for secret in generated_secrets(m)}
     for identity, group in grouped.items():
-        live, blind = look(view, identity)
+        lookup = view.get(identity)
+        live, blind = lookup.observation, lookup.blind
         keys = list(dict.fromkeys(key for need in group for key in need.keys))
         # What the file declares must be there already, whatever the manifests would add.
         coming = supplied.get(identity) if all(need.by for need in group) else None
@@ -124,18 +125,18 @@ def _judge_keys(keys: list[str], held: set[str], state: str) -> tuple[V, str]:
 
 def _users(view: Estate, group: Sequence[Need]) -> list[Observation]:
     named = dict.fromkeys(need.by for need in group if need.by)
-    return [seen for identity in named if (seen := look(view, identity).observation)]
+    return [seen for identity in named if (seen := view.get(identity).observation)]
 
 
 def _all_bound(view: Estate, group: Sequence[Need]) -> bool:
     """A class may be a mere label by which claims are matched to volumes made by hand."""
-    claims = [look(view, need.by).observation if need.by else None for need in group]
+    claims = [view.get(need.by).observation if need.by else None for need in group]
     return all(c and string(c.object, "status", "phase") == "Bound" for c in claims)
 
 
 def _inhabited(view: Estate, namespace: Identity, manifests: Sequence[Manifest]) -> bool:
     inside = (m.identity for m in manifests if m.identity.namespace == namespace.name)
-    return any(look(view, identity).observation for identity in inside)
+    return any(view.get(identity).observation for identity in inside)
 
 
 def _complaints(
@@ -187,7 +188,7 @@ def _judge_served(
         if version in _crd_versions(coming):
             return V.PASS, "is defined by the manifests"
         return V.BLOCK, "is not among the versions that the manifests' CRD serves"
-    seen = [found for m in group if (found := look(view, m.identity).observation)]
+    seen = [found for m in group if (found := view.get(m.identity).observation)]
     if any(string(o.object, "apiVersion").rpartition("/")[2] == version for o in seen):
         return V.PASS, "is served"
     listing = view.find(kind, cluster=first.cluster, namespace=first.namespace, name=first.name)
@@ -200,7 +201,7 @@ def _judge_served(
     if unserved:
         return V.BLOCK, "is not served: the cluster has no such kind"
     versions = list(view.kinds.info(kind).versions)
-    if not versions and (definition := look(view, crd).observation):
+    if not versions and (definition := view.get(crd).observation):
         versions = _crd_versions(definition.object)
     # Discovery is kept once for all clusters, so it speaks only for a cluster that answered.
     if not versions or (view.live and listing.presence is Presence.NOT_RECORDED):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from forensics.checks.manifests import Manifest
-from forensics.checks.sight import Sight, look
+from forensics.evidence.observations import Observation
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
 from forensics.results.receipts import CheckResult, Omission, ReceiptVerdict
@@ -37,16 +37,19 @@ def matchable(
     manifests: Sequence[Manifest],
     outcome: PredicateResult,
     only: Callable[[Manifest], bool] = lambda manifest: True,
-) -> Iterator[tuple[Manifest, Sight]]:
-    """Each manifest that should have a live object. The others are noted as left out."""
+) -> Iterator[tuple[Manifest, Observation | None, str]]:
+    """Each manifest that should have a live object, with that object or why it cannot be seen.
+
+    The others are noted as left out.
+    """
     is_hook = view.registry.is_hook
     for manifest in manifests:
         if not only(manifest):
             reason = "it has no readiness to judge"
         elif manifest.generated_name:
             reason = "its name is generated on creation"
-        elif (sight := look(view, manifest.identity)).observation or not is_hook(manifest.object):
-            yield manifest, sight
+        elif (found := view.get(manifest.identity)).observation or not is_hook(manifest.object):
+            yield manifest, found.observation, found.blind
             continue
         else:
             reason = "it is a hook, which need not exist between runs"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from forensics.checks.live import ref
 from forensics.checks.manifests import CRD, Manifest
-from forensics.checks.sight import blindness, look, ref
 from forensics.checks.verify.result import PredicateResult
 from forensics.kube.identity import NAMESPACE, GroupKind, Identity
 from forensics.kube.values import Object, dig, mapping, mappings, string, strings
@@ -44,7 +44,7 @@ def check_webhooks(view: Estate, manifests: Sequence[Manifest], outcome: Predica
         rejecting = any(c.strict and (c.installed or identity not in supplied) for c in callers)
         outcome.results.append(
             CheckResult(
-                object=ref(identity, look(view, identity).observation),
+                object=ref(identity, view.get(identity).observation),
                 verdict=V.WATCH if verdict is V.BLOCK and not rejecting else verdict,
                 summary=summary,
                 evidence=[f"called by {caller.description}" for caller in callers],
@@ -53,7 +53,8 @@ def check_webhooks(view: Estate, manifests: Sequence[Manifest], outcome: Predica
 
 
 def _endpoints(view: Estate, service: Identity) -> tuple[V, str]:
-    live, blind = look(view, service)
+    lookup = view.get(service)
+    live, blind = lookup.observation, lookup.blind
     if live is None:
         return (V.INCONCLUSIVE, blind) if blind else (V.BLOCK, "does not exist")
     if string(live.object, "spec", "type") == "ExternalName":
@@ -67,7 +68,7 @@ def _endpoints(view: Estate, service: Identity) -> tuple[V, str]:
     )
     if ready:
         return V.PASS, f"has ready endpoints ({ready})"
-    if blind := blindness(slices.presence, _SLICE.kind):
+    if blind := slices.presence.blindness(_SLICE.kind):
         return V.INCONCLUSIVE, blind
     return V.BLOCK, "has no ready endpoint"
 
@@ -76,7 +77,7 @@ def _in_manifests(view: Estate, manifests: Sequence[Manifest]) -> Iterator[_Call
     for identity, obj in manifests:
         conversion = mapping(obj, "spec", "conversion", "webhook")
         if identity.group_kind in _CONFIGURATIONS or (identity.group_kind == CRD and conversion):
-            installed = look(view, identity).observation is not None
+            installed = view.get(identity).observation is not None
             for hook in mappings(obj, "webhooks") or filter(None, [conversion]):
                 name = f"webhook {string(hook, 'name') or 'for conversion'} of {identity}"
                 yield _Caller(name, mapping(hook, "clientConfig"), _strict(hook), installed)
@@ -89,7 +90,7 @@ def _in_cluster(
     unseen = False
     for kind in _CONFIGURATIONS:
         listing = view.find(kind, cluster=manifests[0].identity.cluster)
-        unseen |= bool(blindness(listing.presence, kind.kind))
+        unseen |= bool(listing.presence.blindness(kind.kind))
         for found in listing:
             for hook in () if found.identity in supplied else mappings(found.object, "webhooks"):
                 admitted = next((m for m in manifests if _admits(view, hook, m, supplied)), None)
@@ -126,7 +127,7 @@ def _admits(
     if not name:
         return True
     home = identity.sibling(NAMESPACE, name, "")
-    live = look(view, home).observation
+    live = view.get(home).observation
     labels = live.labels if live else mapping(supplied.get(home), "metadata", "labels")
     return _selects(
         mapping(hook, "namespaceSelector"), {**labels, "kubernetes.io/metadata.name": name}

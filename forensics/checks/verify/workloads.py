@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from forensics.checks.compare import BUILT_IN
+from forensics.checks.live import deleting, observed_at, ref
 from forensics.checks.manifests import CRD, Manifest
-from forensics.checks.sight import deleting, look, observed_at, ref
 from forensics.checks.verify.pods import Wait, current_pods, waits
 from forensics.checks.verify.requirements import generated_secrets
 from forensics.checks.verify.result import PredicateResult, matchable
@@ -34,7 +34,7 @@ def workloads_converged(view: Estate, manifests: Sequence[Manifest]) -> Predicat
         does_not_cover="whether the running spec is the one in the manifests, or whether the "
         "service answers its users",
     )
-    for manifest, (live, blind) in matchable(view, manifests, outcome, only=has_readiness):
+    for manifest, live, blind in matchable(view, manifests, outcome, only=has_readiness):
         subject = ref(manifest.identity, live)
         if live is None:
             state = State(V.INCONCLUSIVE if blind else V.BLOCK, blind or "does not exist", ())
@@ -210,7 +210,8 @@ def _custom(view: Estate, live: Observation) -> State:
         return State(_BY_HEALTH.get(reading.health, V.WATCH), summary, ("status",))
     state = _by_condition("Ready")(live.object)
     for secret in generated_secrets(Manifest(live.identity, live.object)):
-        seen, blind = look(view, secret)
+        lookup = view.get(secret)
+        seen, blind = lookup.observation, lookup.blind
         if state.verdict is V.PASS and not (seen and mapping(seen.object, "data")):
             problem = f"cannot be seen: {blind}" if blind else "has not appeared"
             verdict = V.INCONCLUSIVE if blind else V.BLOCK

@@ -113,7 +113,7 @@ class ApplicationSet(Declares, Deletes, Fixable, Interprets, Lists):
             return None
         evidence = f"{write.after.identity} has a controlling {link.evidence}"
         # The parent's stream may lag, so a change to it that is seen just after counts too.
-        later = view.at(write.after.moment + STREAM_SKEW).get(link.parent).observation
+        later = view.at(write.after.moment + STREAM_SKEW).get(link.parent).last_seen
         parents = [p for p in (link.observation, later) if p and p.uid in ("", link.uid)]
         if write.before and write.path and not write.audit:
             undone = Edit(write.before, write.path, write.value)
@@ -143,7 +143,7 @@ class ApplicationSet(Declares, Deletes, Fixable, Interprets, Lists):
         history = view.history(last.identity, last.moment)
         reborn = next((v for v in history if v.moment >= last.moment and v.uid != last.uid), None)
         ended = max(v.moment for v in history if v.uid == last.uid)
-        later = view.at(reborn.moment).get(link.parent).observation if reborn else None
+        later = view.at(reborn.moment).get(link.parent).last_seen if reborn else None
         steady = later is not None and later.generation == parent.generation
         return False if steady and reborn and reborn.moment - ended < REACTION else None
 

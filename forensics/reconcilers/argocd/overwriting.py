@@ -135,7 +135,7 @@ def _removes_anothers_field(before: Observation, write: Write) -> bool:
 
 def _changed_lately(view: View, link: Link, version: Observation) -> bool:
     earlier, later = (
-        view.at(version.moment + d).get(link.parent).observation for d in (-REACTION, STREAM_SKEW)
+        view.at(version.moment + d).get(link.parent).last_seen for d in (-REACTION, STREAM_SKEW)
     )
     return bool(
         later and version.time and (earlier is None or earlier.generation != later.generation)

@@ -55,7 +55,7 @@ def _witnesses(view: View, obj: Observation, path: Path) -> Iterator[Any]:
     for ref in mappings(obj.object, "metadata", "ownerReferences"):
         if ref.get("kind") == APPLICATION_SET.kind:
             parent = view.get(obj.identity.sibling(APPLICATION_SET, string(ref, "name")))
-            found = parent.observation and template.declared(parent.observation, obj, path)
+            found = parent.last_seen and template.declared(parent.last_seen, obj, path)
             if found and found.declaration.value:
                 yield found.declaration.value.raw
     if before := _before_edits(view, obj, path):

@@ -45,20 +45,20 @@ class ArgoApp:
     def settings(self) -> Object:
         """The data of `argocd-cm`; empty if it cannot be seen."""
         if self._settings is None:
-            found = self.view.get(self._beside_controller(CONFIG_MAP, "argocd-cm")).observation
+            found = self.view.get(self._beside_controller(CONFIG_MAP, "argocd-cm")).last_seen
             self._settings = mapping(found.object, "data") if found else {}
         return self._settings
 
     @property
     def project(self) -> Observation | None:
-        return self.view.get(project_of(self.observation)).observation
+        return self.view.get(project_of(self.observation)).last_seen
 
     @property
     def knows_enabled(self) -> bool | None:
         """Whether this Argo CD is 3.1 or later, which added `automated.enabled`."""
         kind = GroupKind("apps", "StatefulSet")
         found = self.view.get(self._beside_controller(kind, kinds.APPLICATION_CONTROLLER))
-        controller = found.observation.object if found.observation else {}
+        controller = found.last_seen.object if found.last_seen else {}
         for container in mappings(controller, "spec", "template", "spec", "containers"):
             if version := re.search(r":v(\d+)\.(\d+)", string(container, "image")):
                 return (int(version[1]), int(version[2])) >= (3, 1)

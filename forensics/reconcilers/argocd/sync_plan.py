@@ -189,7 +189,7 @@ class SyncPlan:
         if self.app.tracking_method:
             return self.app.tracking_method
         labelled = False
-        for member in filter(None, (self.app.view.get(i).observation for i in self.listed)):
+        for member in filter(None, (self.app.view.get(i).last_seen for i in self.listed)):
             if marks.annotated_instance(member) is not None:
                 return "annotation"
             labelled |= bool(self.app.label_naming_it(member))

@@ -18,9 +18,15 @@ from forensics.results.graph import EdgeKind
 _UNREAD = {
     Presence.FORBIDDEN: "reading that is forbidden",
     Presence.NOT_RECORDED: "it is not in the evidence",
+    Presence.IN_GAP: "it was not being watched then",
 }
 _ASK = "Ask someone who can read it to run this prediction, or the command below."
-_ELSEWHERE = "If that is in another cluster, add it with a second --context, or a dump with --with."
+_ADVICE = {
+    Presence.NOT_RECORDED: (
+        "If that is in another cluster, add it with a second --context, or a dump with --with."
+    ),
+    Presence.IN_GAP: "Ask about a moment outside the gap, with --at.",
+}
 
 
 class Reconciler(ABC):
@@ -66,8 +72,8 @@ class Link:
     def named(cls, reconciler: Reconciler, view: View, parent: Identity, evidence: str) -> "Link":
         """An operator's tie to a parent that a mark on the object names, without a UID."""
         found = view.get(parent)
-        seen = found.observation
-        where = parent, seen.uid if seen else "", seen, found.presence
+        seen = found.last_seen
+        where = parent, seen.uid if seen else "", seen, Presence.FOUND if seen else found.presence
         return cls(reconciler, EdgeKind.OPERATOR, *where, evidence, bool(seen), reconciler.name)
 
     @classmethod
@@ -150,6 +156,6 @@ class Stance:
         return cls(
             Verdict.UNKNOWN,
             f"{parent} governs it, but {_UNREAD.get(link.presence, 'no longer exists')}",
-            warnings=(_ELSEWHERE if link.presence is Presence.NOT_RECORDED else _ASK,),
+            warnings=(_ADVICE.get(link.presence, _ASK),),
             command=f"kubectl get {resource} {place} --field-selector {selector} -o yaml",
         )

@@ -149,5 +149,5 @@ class FluxReconciler(Declares, Fixable, Syncs):
 
 
 def _resumes(view: View, link: Link, moment: Time) -> bool:
-    later = view.at(moment + STREAM_SKEW).get(link.parent).observation
+    later = view.at(moment + STREAM_SKEW).get(link.parent).last_seen
     return later is not None and not FluxObject(view, later).suspended

@@ -123,7 +123,7 @@ class FluxObject:
         holder = self._named(self._reference or mapping(chart, "sourceRef"))
         if holder is None:
             return []
-        source = self.view.get(holder).observation
+        source = self.view.get(holder).last_seen
         spec = mapping(source.object, "spec") if source else {}
         version = "" if holder.kind in _UNVERSIONED else string(chart, "version")
         targets = (version, *(string(spec, "ref", key) for key in _REFERENCES))

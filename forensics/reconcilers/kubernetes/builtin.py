@@ -46,7 +46,7 @@ def _at_once(view: View, target: Observation, path: Path) -> Stance | None:
     if kind == NAMESPACE and path == ("metadata", "labels", "kubernetes.io/metadata.name"):
         return reverted("the API server sets this label on every write")
     if kind == ("", "Endpoints") and path[0] == "subsets":
-        service = view.get(target.identity.sibling(GroupKind("", "Service"), name)).observation
+        service = view.get(target.identity.sibling(GroupKind("", "Service"), name)).last_seen
         if service and dig(service.object, "spec", "selector"):
             return reverted(f"Kubernetes computes it from the selector of Service/{name}")
     return None

@@ -50,9 +50,9 @@ def owner_links(
         if lookup.observation is None and not view.live and identity.namespace:
             # Imported files do not say which custom kinds are cluster-scoped.
             unscoped = identity._replace(namespace="")
-            if (other := view.get(unscoped)).observation and other.observation.uid == uid:
+            if (other := view.get(unscoped)).last_seen and other.last_seen.uid == uid:
                 identity, lookup = unscoped, other
-        parent = lookup.observation
+        parent = lookup.last_seen
         if parent is None or (parent.uid and parent.uid != uid):
             parent = _about_to_be_seen(view, identity, uid) or parent
         relation = EdgeKind.CONTROLLER if ref.get("controller") is True else EdgeKind.OWNER
@@ -73,7 +73,7 @@ def _about_to_be_seen(view: View, identity: Identity, uid: str) -> Observation |
     """A new owner's first write can arrive before the owner itself, on another stream."""
     if view.live or view.moment is None:
         return None
-    later = view.at(view.moment + STREAM_SKEW).get(identity).observation
+    later = view.at(view.moment + STREAM_SKEW).get(identity).last_seen
     return later if later and later.uid == uid else None
 
 

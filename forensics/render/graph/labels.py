@@ -41,6 +41,7 @@ _PRESENCE = {
     Presence.ABSENT: "gone",
     Presence.FORBIDDEN: "forbidden to read",
     Presence.NOT_RECORDED: "not recorded",
+    Presence.IN_GAP: "not watched then",
 }
 _SUSPECT = (EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER, EdgeKind.CONTENDER)
 _FIELDS_SHOWN = 3

@@ -94,7 +94,7 @@ class _LiveCluster:
             obj = self.connection.read(info, namespace, identity.name)
         except ApiError as error:
             selector = field_selector({"metadata.name": identity.name})
-            return Lookup(self._missed(kind, namespace, error, selector))
+            return Lookup.unseen(identity, self._missed(kind, namespace, error, selector))
         return Lookup(Presence.FOUND, self._observe(obj)) if obj else Lookup(Presence.ABSENT)
 
     def _from_wider(self, info: KindInfo, namespace: str) -> Listing | None:
@@ -199,7 +199,7 @@ class LiveView:
 
     def get(self, identity: Identity) -> Lookup:
         reached = self._reached.get(identity.cluster)
-        return reached.get(identity) if reached else Lookup(Presence.NOT_RECORDED)
+        return reached.get(identity) if reached else Lookup.unseen(identity, Presence.NOT_RECORDED)
 
     def find(
         self,

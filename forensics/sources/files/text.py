@@ -26,6 +26,8 @@ _READERS: dict[bytes, Callable[[Any], io.BufferedIOBase]] = {
     b"\x50\x2a\x4d\x18": zstd.ZstdFile,
 }
 _MOST_LAYERS = 3
+# All that came before has passed its checksum, and what follows is padding or a scrap.
+_AFTER_THE_LAST_MEMBER = re.compile("Not a gzipped file|Unknown frame descriptor")
 _ARCHIVE = re.compile(rb"PK\x03\x04|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|.{257}ustar[\0 ]", re.DOTALL)
 # The NUL bytes that log rotation leaves, which would pass for UTF-16 or UTF-32.
 _HOLE = re.compile(rb"\0{3,}|^\0+(?=[\n -~]{2})")
@@ -97,10 +99,12 @@ class Text:
             yield from iter(lambda: stream.read1(_BLOCK), b"")
         except EOFError:
             self.cut = True
-        except (gzip.BadGzipFile, zlib.error, zstd.ZstdError):
-            raise FileFault(
-                "holds damaged compressed data. Copy it again, in binary mode."
-            ) from None
+        except (gzip.BadGzipFile, zlib.error, zstd.ZstdError) as error:
+            self.cut = True
+            if not _AFTER_THE_LAST_MEMBER.search(str(error)):
+                raise FileFault(
+                    "holds damaged compressed data. Copy it again, in binary mode."
+                ) from None
 
 
 class _Joined(io.RawIOBase):

@@ -1,37 +1,11 @@
-"""What the evidence shows of an object at the moment checked, and why it may show nothing."""
-
-from typing import NamedTuple
+"""Small questions that every check asks about live objects."""
 
 from forensics.evidence.observations import Observation
-from forensics.evidence.view import Presence
 from forensics.kube.identity import GroupKind, Identity
-from forensics.kube.times import Time, format_time
+from forensics.kube.times import Time
 from forensics.kube.values import mappings, string
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
-
-
-class Sight(NamedTuple):
-    """With neither an observation nor a reason for blindness, the object is absent."""
-
-    observation: Observation | None
-    blind: str = ""
-
-
-def look(view: Estate, identity: Identity) -> Sight:
-    found = view.get(identity)
-    if gap := found.gap:
-        since = format_time(gap.start, "seconds")
-        return Sight(None, f"{identity.kind} was not watched after {since}: {gap.reason}")
-    return Sight(found.observation, blindness(found.presence, identity.kind))
-
-
-def blindness(presence: Presence, kind: str) -> str:
-    if presence is Presence.FORBIDDEN:
-        return f"this account may not read {kind} objects there"
-    if presence is Presence.NOT_RECORDED:
-        return f"the evidence does not cover {kind} objects there"
-    return ""
 
 
 def observed_at(view: Estate) -> Time | None:
