@@ -111,3 +111,13 @@ def test_a_deny_window_is_removed_only_if_it_was_added(story, app, declared):
     ((description, *removed),) = pauses(story, app)
     assert description == "a sync window (deny, * * * * *) blocks Application/shop"
     assert removed == ([] if declared else [[window]])
+
+
+def test_a_window_that_always_blocks_it_alone_is_lifted_without_a_history(story, app):
+    window = {"kind": "deny", "schedule": "* * * * *", "duration": "1h", "applications": ["shop"]}
+    project = story.create(argo("AppProject", "default", {"sourceRepos": ["*"]}))
+    story.set(project, {"spec.syncWindows": [window]})
+    forget_the_past(story)
+    assert pauses(story, app) == [
+        ("a sync window (deny, * * * * *) blocks Application/shop", [window])
+    ]

@@ -8,9 +8,10 @@ import pytest
 
 from forensics.api.export import export
 from forensics.api.import_ import import_files
+from forensics.api.replay import replay
 from forensics.errors import UsageError
 from tests.support import saved
-from tests.support.answers import exported
+from tests.support.answers import SHIPPED, exported, shipped
 from tests.support.saved import deployment, lines, save
 
 
@@ -26,6 +27,16 @@ def test_each_change_is_a_row_with_its_writer(tmp_path):
         ("changed", "spec.replicas", "3", "5", "kubectl-patch", "alice"),
         ("changed", "spec.replicas", "5", "3", "kubectl-edit", "bob"),
     ]
+
+
+@pytest.mark.parametrize("recording", SHIPPED, ids=lambda path: path.stem)
+def test_the_table_and_replay_agree_on_what_was_created(recording):
+    in_replay = {s.object.uid for s in replay(recording).steps if s.action == "created"}
+    assert {row["uid"] for row in rows(recording) if row["change"] == "created"} == in_replay
+
+
+def test_an_object_that_was_only_listed_was_not_created():
+    assert "created" not in {row["change"] for row in rows(shipped("turned-back-on"))}
 
 
 def test_null_absent_and_text_stay_apart(tmp_path):

@@ -47,7 +47,9 @@ def _window(app: ArgoApp, project: Observation, window: Object) -> ActivePause:
     description = f"a sync window ({window['kind']}, {string(window, 'schedule')}) blocks {app}"
     if strings(window, "applications") != [app.identity.name] or window["kind"] != "deny":
         return ActivePause(project, description)
-    entries = _last_first(app.view, project, policy.WINDOWS)
+    # A window that shuts one Application out for ever is a pause, whoever wrote it.
+    presumed = Provenance.ADDED if window.get("schedule") == policy.ALWAYS else Provenance.UNKNOWN
+    entries = _last_first(app.view, project, policy.WINDOWS, presumed)
     return next(entry for found, entry in entries if found == window).pause(description)
 
 
@@ -63,11 +65,13 @@ class _Entry(NamedTuple):
         return ActivePause(holder, description + doubt)
 
 
-def _last_first(view: View, obj: Observation, path: Path) -> Iterator[tuple[Any, _Entry]]:
+def _last_first(
+    view: View, obj: Observation, path: Path, presumed: Provenance = Provenance.UNKNOWN
+) -> Iterator[tuple[Any, _Entry]]:
     """In the order in which entries can be removed without shifting the others."""
     entries = get(obj.object, path)
     if isinstance(entries, list):
-        provenance = of_entries(view, obj, path)
+        provenance = of_entries(view, obj, path, presumed)
         for number, value in reversed(list(enumerate(entries))):
             yield value, _Entry(provenance(value), Edit.drop(obj, path, number))
 

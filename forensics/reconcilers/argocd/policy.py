@@ -14,6 +14,7 @@ from forensics.reconcilers.argocd.operations import Operation, revisions
 from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp, is_automated
 
 WINDOWS = ("spec", "syncWindows")
+ALWAYS = "* * * * *"
 APPLICATIONS_SYNC = ("spec", "syncPolicy", "applicationsSync")
 # Seconds between self-heals, by how many came before.
 _BACKOFF = (0, 2, 6, 18, 54, 162, 300)

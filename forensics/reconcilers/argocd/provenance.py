@@ -23,8 +23,10 @@ class Provenance(Enum):
     UNKNOWN = auto()
 
 
-def of_entries(view: View, obj: Observation, path: Path) -> Callable[[Any], Provenance]:
-    """An entry counts as added only if no witness to what was declared has it."""
+def of_entries(
+    view: View, obj: Observation, path: Path, presumed: Provenance = Provenance.UNKNOWN
+) -> Callable[[Any], Provenance]:
+    """An entry is added if no witness to what was declared has it; `presumed` if there is none."""
     if obj.has_managed_fields and not is_edited(obj, path):
         return lambda entry: Provenance.DECLARED
     witnesses = [value if isinstance(value, list) else [] for value in _witnesses(view, obj, path)]
@@ -34,7 +36,7 @@ def of_entries(view: View, obj: Observation, path: Path) -> Callable[[Any], Prov
         bare = without_empties(entry)
         seen = {any(same(bare, without_empties(e)) for e in entries) for entries in witnesses}
         if len(seen) != 1:
-            return Provenance.UNKNOWN
+            return Provenance.UNKNOWN if seen else presumed
         return Provenance.DECLARED if True in seen else Provenance.ADDED
 
     return judge

@@ -22,7 +22,7 @@ def pauses(app: ArgoApp, edit: Edit) -> Iterator[Remedy]:
         return
     yield _ignore_rule(app, edit)
     if project := app.project:
-        window = {"kind": "deny", "schedule": "* * * * *", "duration": "1h"}
+        window = {"kind": "deny", "schedule": policy.ALWAYS, "duration": "1h"}
         scope = {"applications": [app.identity.name], "manualSync": True}
         yield Remedy(
             f"Block automated syncs of {app} with a deny window",
