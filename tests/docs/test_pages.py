@@ -10,6 +10,8 @@ import jsonschema
 import pytest
 
 import forensics as package
+from forensics.analysis.findings import decision
+from forensics.analysis.writes import attribution
 from tests.docs.generate import commands, pages
 from tests.support.cli import RECORDINGS, ROOT, forensics, forensics_json, installed
 from tests.support.stories import manifest, settings
@@ -63,6 +65,17 @@ def test_pages_use_real_flags_and_links(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_findings_page_lists_the_rules_in_their_order():
+    tables = re.findall(
+        r"^\| Rule .*\n((?:\|.*\n)+)", (ROOT / "docs/findings.md").read_text(), re.M
+    )
+    assert [re.findall(r"^\| `(.*?)`", table, re.M) for table in tables][:3] == [
+        ["admission", *attribution.RULES, "none"],
+        [rule.name for rule in decision.BY_A_RECONCILER],
+        [rule.name for rule in decision.BY_ANOTHER_WRITER],
+    ]
 
 
 def test_the_readme_examples_print_what_they_show(tmp_path):
