@@ -175,7 +175,7 @@ def record_rows(bench: Bench) -> None:
     for stream, field in questions.EDITED_FIELDS.items():
         with report.about(f"`record` explaining `{stream}`, after {rounds:,} rounds against none"):
             runs = [partial(explaining, stream, field, history) for history in (rounds, 0)]
-            report.ratio(*bench.in_turns(*runs), 2)
+            report.ratio(*bench.in_turns(*runs, times=15), 2)
     with report.about("`record` storing, while it explains the whole fight"):
         busy, pause, stored = recorder("store", bench.inputs.recording("fight", rounds))
         measured = f"longest pause {pause:.2f} s ({stored} versions stored in {busy:.1f} s)"

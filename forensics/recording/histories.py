@@ -20,7 +20,6 @@ from forensics.recording.tables import IS_OBJECT, Tables, read_clusters
 
 _Row = TypeVar("_Row")
 
-_SHORT = 64
 # Rows read from before the moment asked for: a sync that is running then began among them.
 _LEAD_IN = 24
 _IS_TARGET = "cluster = ? AND api_group = ? AND resource = ? AND namespace = ? AND name = ?"
@@ -103,11 +102,19 @@ class Histories:
         return sorted({identity for _, identity in tail.rows[low:high]})
 
     def states(self, identity: Identity, before: Time) -> Sequence[Observation]:
-        latest = (
-            "v.id IN (SELECT max(w.id) FROM objects o CROSS JOIN observations w ON w.object = o.id "
-            f"WHERE {IS_OBJECT} AND w.moment < ? GROUP BY w.substance)"
+        earlier = (
+            "FROM objects o CROSS JOIN observations w ON w.object = o.id "
+            f"WHERE {IS_OBJECT} AND w.moment < ?"
         )
-        return list(self._tables.observations(latest, *identity, before + self.clock_margin))
+        arguments = *identity, before + self.clock_margin
+        hashes = self._tables.db.execute(f"SELECT DISTINCT w.substance {earlier}", arguments)
+        # A long history mostly swings between a few contents, which its end has too.
+        recent = {v.content_hash: v for v in self.versions(identity, self._census.end)}
+        known = [recent.get(content) for (content,) in hashes]
+        if all(known):
+            return list(filter(None, known))
+        latest = f"v.id IN (SELECT max(w.id) {earlier} GROUP BY w.substance)"
+        return list(self._tables.observations(latest, *arguments))
 
     def _wider(self, tail: _Tail[Any] | None, since: Time | None) -> Time | None:
         """Each reading reaches well beyond the last, so that a walk into the past needs few."""
@@ -116,11 +123,8 @@ class Histories:
         return since - 3 * max((self._census.end or since) - since, SECOND)
 
     def _read(self, identity: Identity, since: Time | None) -> _Tail[Observation]:
-        stored, floor = self._tables.few_observations(identity, _SHORT), None
-        if stored is None:
-            floor = self._floor(identity, since)
-            where = f"{IS_OBJECT} AND v.moment >= ?"
-            stored = list(self._tables.observations(where, *identity, floor or -(2**63)))
+        floor, where = self._floor(identity, since), f"{IS_OBJECT} AND v.moment >= ?"
+        stored = list(self._tables.observations(where, *identity, floor or -(2**63)))
         writes = self.writes(identity, floor)
         offset = (self.clocks(identity.cluster).recorder_offset or 0) if writes else 0
         return _Tail(None if floor is None else since, assemble(stored, writes, offset))

@@ -4,7 +4,7 @@ They are as they were stored, but for messages that quote a Secret: format 1 may
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -107,17 +107,8 @@ class Tables:
     def observations(self, where: str = "1", *arguments: Any) -> Iterator[Observation]:
         """In stored order. `where` is SQL over the objects `o` and their versions `v`."""
         query = f"{_OBSERVATIONS} WHERE {where} ORDER BY v.id"
-        return self._observations(self.db.execute(query, arguments))
-
-    def few_observations(self, identity: Identity, most: int) -> list[Observation] | None:
-        """All of an object's, or None if there are more than that."""
-        query = f"{_OBSERVATIONS} WHERE {IS_OBJECT} LIMIT ?"
-        rows = self.db.execute(query, (*identity, most + 1)).fetchall()
-        return None if len(rows) > most else list(self._observations(sorted(rows)))
-
-    def _observations(self, rows: Iterable[Any]) -> Iterator[Observation]:
         identity = None
-        for row in rows:
+        for row in self.db.execute(query, arguments):
             number = row[0]
             uid, created, version, generation = row[6:10]
             event, source, origin, timed, moment, managed, content = row[10:]

@@ -11,13 +11,18 @@ from tests.support.stories import APP_CONTROLLER, Deployed, Story, settings, web
 HOUR = 3600
 
 
-def fight(story, rounds):
+def fought(story, rounds):
     app = Deployed(story, web(1))
     autoscale(story)
     for _ in range(rounds):
         scale(story.wait(290), app.target, 3)
         story.set(app.app, {"status.sync.status": "OutOfSync"}, APP_CONTROLLER)
         app.heal()
+    return app
+
+
+def fight(story, rounds):
+    fought(story, rounds)
     return story.save()
 
 
@@ -65,6 +70,32 @@ def test_the_end_of_a_long_fight_is_a_fight_and_says_that_it_is_a_part(story):
     assert any("rounds" in note for note in end.scope.notes)
     notes = forensics.graph("deploy/web", where=where(recording)).scope.notes
     assert any("latest" in note for note in notes)
+
+
+@pytest.mark.parametrize("rounds_after", [0, 1])
+def test_an_edit_during_a_long_fight_reads_the_same_in_a_span(story, rounds_after):
+    app = fought(story, 30)
+    story.wait(120).set(app.target, {"spec.replicas": 9})
+    app.heal()
+    for _ in range(rounds_after):
+        scale(story.wait(20), app.target, 3)
+        app.heal()
+    recording = story.save()
+    whole, end = forensics.explain(recording), forensics.explain(recording, since="1m")
+    assert [revert.edit.value.value for revert in whole.reverts] == [9]
+    assert end.reverts == whole.reverts
+    assert len(end.fights) == rounds_after
+
+
+def test_an_old_edit_to_a_value_that_returns_later_is_found(story):
+    app = Deployed(story, settings(mode="normal", beat="0"), policy={})
+    story.set(app.target, {"data.mode": "hotfix"})
+    for number in range(1, 101):
+        story.wait(HOUR).set(app.target, {"data.beat": str(number % 2)})
+    app.sync(user="bob")
+    story.wait(1).set(app.target, {"data.beat": "1"})
+    reverts = forensics.explain(story.save(), since="1m").reverts
+    assert [revert.field for revert in reverts] == ["data.mode"]
 
 
 @pytest.mark.parametrize(

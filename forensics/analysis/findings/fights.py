@@ -1,4 +1,4 @@
-"""Two reconcilers that keep replacement each other on one field."""
+"""Two reconcilers that keep undoing each other on one field."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ def fights_among(replacements: list[Replacement]) -> tuple[list[FightRounds], li
 
 
 def _without_lone_handovers(replacements: list[Replacement]) -> list[Replacement]:
-    """One controller replacement another once is how many of them hand a field over."""
+    """One controller undoing another once is how many of them hand a field over."""
 
     def is_handover(u: Replacement) -> bool:
         return u.edit.automatic and not u.edit.reconciles and not u.revert.reconciles

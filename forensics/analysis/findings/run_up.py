@@ -2,15 +2,17 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import chain, pairwise
 
 from forensics.analysis.findings.recreation import was_replaced
 from forensics.analysis.writes.deltas import Delta
 from forensics.analysis.writes.history import History
-from forensics.evidence.query import Query
+from forensics.evidence.query import Query, Window
 from forensics.evidence.timing import RUN_UP
 from forensics.kube.diff import Change
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, get, overlap
+from forensics.kube.times import Time
 from forensics.kube.values import same
 from forensics.reconcilers.estate import Estate
 
@@ -29,6 +31,11 @@ def field_changes(history: History) -> Iterator[tuple[Delta, list[Change] | None
             yield delta, [] if delta.after.gone else delta.changes_from(last)
         else:
             yield delta, None
+
+
+def _inside(moments: list[Time], window: Window) -> tuple[int, int]:
+    end = len(moments) if window.until is None else bisect_right(moments, window.until)
+    return 0 if window.since is None else bisect_left(moments, window.since), end
 
 
 class RunUp:
@@ -66,25 +73,34 @@ class RunUp:
             # The first write that is judged needs the one that it replaced.
             if first <= 0 and self._changed_earlier(field):
                 return False
+            if first > 0 and len(own) == len(writes):
+                first = max(first, self._fresh_start(field, writes))
             if first > 0 or last < len(writes):
                 self.trimmed.add(field)
             judged = writes[max(first, 0) : last]
             self._spans[field] = range(judged[0].index, judged[-1].index + 1)
         return True
 
-    def _bounds(self, moments: list[int]) -> tuple[int, int]:
+    def _bounds(self, moments: list[Time]) -> tuple[int, int]:
         """As a slice of a field's writes, which may reach beyond them."""
-
-        def inside(since: int | None, until: int | None) -> tuple[int, int]:
-            end = len(moments) if until is None else bisect_right(moments, until)
-            return 0 if since is None else bisect_left(moments, since), end
-
-        window, latest = self._query.window, self._query.latest
-        first, last = inside(window.since, window.until)
-        earliest, furthest = inside(self._around.since, self._around.until)
+        latest = self._query.latest
+        first, last = _inside(moments, self._query.window)
+        earliest, furthest = _inside(moments, self._around)
         if latest is not None and last - first > latest:
             first = earliest = last - latest
         return min(first - _CONTEXT, earliest), max(last + _CONTEXT, furthest)
+
+    def _fresh_start(self, field: Path, writes: list[Delta]) -> int:
+        """The window's first write, if nothing in the window continues an earlier run; else 0.
+
+        A person who replaces a controller's value is editing, whatever came before. And while the
+        two take turns, none of their writes is a round of a fight.
+        """
+        first, last = _inside([delta.after.moment for delta in writes], self._query.window)
+        if not first:
+            return 0
+        turns = (self.history.author(d, field).automatic for d in writes[first - 1 : last + 1])
+        return first if all(a != b for a, b in pairwise(chain([False], turns))) else 0
 
     def _changed_earlier(self, field: Path) -> bool:
         history = self.history
