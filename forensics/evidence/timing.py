@@ -21,3 +21,8 @@ RUN_UP = 900 * SECOND
 LONGEST_REQUEST = 60 * SECOND
 #: How much the delay between a request's end and the recorder's sight of it varies.
 JITTER = 50 * MILLISECOND
+
+
+def stale_after(period: int) -> int:
+    """How old a reconciliation may be: two may be missed, and a short period may queue."""
+    return max(3 * period, 600 * SECOND)

@@ -10,7 +10,7 @@ from forensics.kube.identity import SECRET, GroupKind, Identity
 from forensics.recording import resume
 from forensics.recording.tables import Tables
 from forensics.recording.writer import RecordingWriter
-from forensics.sources.cluster.stream import Departure
+from forensics.sources.cluster.stream import Disappearance
 from forensics.sources.cluster.subscription import Subscription
 
 
@@ -61,13 +61,13 @@ class Ledger:
         held = self._shelf(identity).get(identity)
         return resume.last_version(tables, identity, held.uid) if held else None
 
-    def farewell(self, departure: Departure, tables: Tables) -> Observation | None:
+    def farewell(self, disappearance: Disappearance, tables: Tables) -> Observation | None:
         """The object's last version, as the sighting of its absence."""
-        last = self.last_version(departure.identity, tables)
-        if last is None or last.uid != departure.uid:
+        last = self.last_version(disappearance.identity, tables)
+        if last is None or last.uid != disappearance.uid:
             return None
-        when = departure.time
-        seen = replace(last, type=departure.type, time=when, moment=when, body=last.object)
+        when = disappearance.time
+        seen = replace(last, type=disappearance.type, time=when, moment=when, body=last.object)
         return replace(seen, source=Source.LIST, origin=self._origin)
 
     def store(self, seen: Observation, via: Subscription | None) -> bool:

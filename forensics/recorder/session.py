@@ -30,11 +30,12 @@ from forensics.sources.cluster.inbox import Inbox
 from forensics.sources.cluster.logbook import MARGIN
 from forensics.sources.cluster.plan import Choice
 from forensics.sources.cluster.selection import Selection
-from forensics.sources.cluster.stream import Delivery, Departure
+from forensics.sources.cluster.stream import Disappearance, StreamItem
 from forensics.sources.cluster.subscription import Subscription
 
 _TICK = 0.4
 _HEARTBEAT = SECOND
+# On stopping, the streams get this long to deliver what was written before the stop.
 _CATCH_UP = 4 * SECOND
 # Settings decide which cluster a destination means, so a change can move any member.
 _RESURVEY_PAUSE = 30 * SECOND
@@ -58,7 +59,7 @@ class Session:
         self._writer, self._destinations, self._listener = writer, destinations, listener
         self._registry, self._retention = registry, retention
         self._ledger = Ledger(writer, origin)
-        self._inbox: Inbox[Delivery] = Inbox()
+        self._inbox: Inbox[StreamItem] = Inbox()
         self._run = Run(origin, started, choice, self._inbox, self._ledger.present)
         self._earlier = self._view.coverage()
         self._followers: dict[str, Follower] = {}
@@ -172,11 +173,11 @@ class Session:
         if beat:
             self._listener.progress(self._status())
 
-    def _receive(self, delivered: Observation | Departure, via: Subscription) -> None:
+    def _receive(self, delivered: Observation | Disappearance, via: Subscription) -> None:
         identity = delivered.identity
         if delivered.type is EventType.LEFT and self._followers[identity.cluster].covers(identity):
             return
-        if isinstance(delivered, Departure):
+        if isinstance(delivered, Disappearance):
             if farewell := self._ledger.farewell(delivered, self._view.tables):
                 self._keep(farewell, via)
             self._drop(identity)

@@ -14,7 +14,9 @@ from forensics.recording import schema
 from forensics.recording.tables import Tables
 
 _SAMPLE = 300
+# Two estimates of the shift between clocks agree if they are this near: delivery times vary.
 _TOLERANCE = 100 * MILLISECOND
+# The largest shift that is looked for. Further apart, a request and a version are not compared.
 _WIDEST_SKEW = 3600 * SECOND
 
 

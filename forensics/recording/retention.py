@@ -20,6 +20,7 @@ _STEP_SECONDS = 0.2
 _AGE_SLACK, _SIZE_AIM = 1.05, 0.8
 # Whatever the size, a revert has to stay long enough to be explained.
 _ALWAYS_KEPT = 10 * SECOND
+# The rest between passes, which leaves the file to the writer.
 _PAUSE = 2 * SECOND
 _ENDINGS = tuple(map(schema.TYPES.index, (EventType.DELETED, EventType.VANISHED, EventType.LEFT)))
 _WATCH, _LIST = map(schema.SOURCES.index, (Source.WATCH, Source.LIST))

@@ -4,6 +4,7 @@ import inspect
 from pathlib import Path
 
 import forensics
+from forensics import reconcilers
 from forensics.api.schema import DOCUMENTS, schema
 from tests.docs.generate import commands
 
@@ -29,6 +30,12 @@ def _python():
                 yield f"python {name}({place}{parameter.name})"
 
 
+def _extension_points():
+    for name, member in vars(reconcilers).items():
+        if not name.startswith("_") and not inspect.ismodule(member):
+            yield f"python reconcilers.{name}"
+
+
 def surface():
     flags = (
         f"command {name} {flag}"
@@ -36,7 +43,7 @@ def surface():
         for parameter in command.params
         for flag in parameter.opts
     )
-    return {*flags, *_python(), *_json_keys()}
+    return {*flags, *_python(), *_extension_points(), *_json_keys()}
 
 
 def promised():

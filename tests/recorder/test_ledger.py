@@ -2,7 +2,7 @@ from forensics.evidence.observations import EventType, Source
 from forensics.kube.identity import CONFIG_MAP, SECRET
 from forensics.recorder.ledger import Ledger
 from forensics.recording.tables import Tables
-from forensics.sources.cluster.stream import Departure
+from forensics.sources.cluster.stream import Disappearance
 from forensics.sources.cluster.subscription import Subscription
 from tests.support.objects import START
 from tests.support.stories import version
@@ -56,8 +56,8 @@ def test_an_object_vanishes_once_with_its_last_body(writer):
     ledger, last = Ledger(writer, "run"), version(number=2, data={"value": "last"})
     ledger.store(version(number=1), WIDE)
     ledger.store(last, WIDE)
-    departure = Departure(last.identity, last.uid, EventType.VANISHED, START * 2)
-    farewell = ledger.farewell(departure, Tables(writer.db))
+    disappearance = Disappearance(last.identity, last.uid, EventType.VANISHED, START * 2)
+    farewell = ledger.farewell(disappearance, Tables(writer.db))
     assert farewell.object == last.object and ledger.store(farewell, WIDE)
-    assert ledger.farewell(departure, Tables(writer.db)) is None
+    assert ledger.farewell(disappearance, Tables(writer.db)) is None
     assert stored(writer)[-1] == (2, EventType.VANISHED)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from forensics.errors import UsageError
+from forensics.evidence.timing import stale_after
 from forensics.kube.times import SECOND, Time, format_duration, parse_duration, parse_time
 from forensics.kube.values import Object, mapping, mappings, string
 from forensics.reconcilers.argocd.kinds import SKIP_RECONCILE
@@ -13,7 +14,6 @@ from forensics.results.document import ObjectRef
 from forensics.results.status import FalseGreen, FalseGreenKind, Health, Sync
 
 _DEFAULT_PERIOD = 180 * SECOND
-_LEAST_STALE = 600 * SECOND
 _SOURCE_KEYS = ("repoURL", "path", "chart", "targetRevision")
 
 
@@ -41,8 +41,7 @@ def doubts(app: ArgoApp, moment: Time | None) -> Iterator[FalseGreen]:
         )
         return
     reconciled, period = parse_time(last), _period(app)
-    limit = max(3 * period, _LEAST_STALE)
-    if reconciled is not None and moment is not None and moment - reconciled > limit:
+    if reconciled is not None and moment is not None and moment - reconciled > stale_after(period):
         rhythm = f"one is due every {format_duration(period)}" if period else "polling is off"
         yield FalseGreen(
             kind=FalseGreenKind.STALE,

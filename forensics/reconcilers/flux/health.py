@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from forensics.errors import UsageError
+from forensics.evidence.timing import stale_after
 from forensics.kube.conditions import behind, condition
-from forensics.kube.times import SECOND, Time, format_duration, parse_duration, parse_time
+from forensics.kube.times import Time, format_duration, parse_duration, parse_time
 from forensics.kube.values import dig, string
 from forensics.reconcilers.base import Reading
 from forensics.reconcilers.flux.reader import FluxObject
@@ -12,7 +13,6 @@ from forensics.results.document import ObjectRef
 from forensics.results.status import FalseGreen, FalseGreenKind, Health, Sync
 
 _WAITING = ("Progressing", "DependencyNotReady")
-_LEAST_STALE = 600 * SECOND
 
 
 def read(entry: FluxObject) -> Reading:
@@ -45,7 +45,7 @@ def doubts(entry: FluxObject, moment: Time | None) -> Iterator[FalseGreen]:
         period = parse_duration(string(entry.spec, "interval"))
     except UsageError:
         return
-    if last and moment and moment - last > max(3 * period, _LEAST_STALE):
+    if last and moment and moment - last > stale_after(period):
         summary = f"its last reconciliation is {format_duration(moment - last)} old"
         yield doubt(FalseGreenKind.STALE, summary, f"one is due every {format_duration(period)}")
 

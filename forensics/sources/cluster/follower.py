@@ -15,7 +15,7 @@ from forensics.sources.cluster.connection import EVERY_KIND, Connection, cause_o
 from forensics.sources.cluster.inbox import Inbox
 from forensics.sources.cluster.logbook import MARGIN
 from forensics.sources.cluster.plan import Choice, Needs, Planned, plan
-from forensics.sources.cluster.stream import PATIENCE, Delivery, Stream
+from forensics.sources.cluster.stream import PATIENCE, Stream, StreamItem
 from forensics.sources.cluster.subscription import Subscription
 
 _SEEN = (Access.WATCHED, Access.NOT_SERVED)
@@ -28,7 +28,7 @@ class Run:
     origin: str
     started: Time
     choice: Choice
-    inbox: Inbox[Delivery]
+    inbox: Inbox[StreamItem]
     #: The UIDs of the objects that the recording takes to be present in a subscription.
     present: Callable[[str, Subscription], dict[Identity, str]]
 

@@ -43,7 +43,7 @@ _FAILURES_BEFORE_RELISTING = 5
 _TYPES = {event.value: event for event in (EventType.ADDED, EventType.MODIFIED, EventType.DELETED)}
 
 
-class Departure(NamedTuple):
+class Disappearance(NamedTuple):
     """An object that a fresh list lacks."""
 
     identity: Identity
@@ -52,7 +52,7 @@ class Departure(NamedTuple):
     time: Time
 
 
-Delivery: TypeAlias = tuple["Stream", Observation | Departure]
+StreamItem: TypeAlias = tuple["Stream", Observation | Disappearance]
 
 
 class Stream:
@@ -60,7 +60,7 @@ class Stream:
         self,
         connection: Connection,
         subscription: Subscription,
-        inbox: Inbox[Delivery],
+        inbox: Inbox[StreamItem],
         origin: str,
         present: dict[Identity, str],
         *,
@@ -179,8 +179,10 @@ class Stream:
         # Only on a second look, since a server that is starting may not serve everything yet.
         if certain := self._unserved:
             moment = now()
-            gone = [Departure(*was, EventType.VANISHED, moment) for was in self._present.items()]
-            self._inbox.put(*((self, departure) for departure in gone))
+            gone = [
+                Disappearance(*was, EventType.VANISHED, moment) for was in self._present.items()
+            ]
+            self._inbox.put(*((self, disappearance) for disappearance in gone))
             self._present = {}
         self.logbook.absent(certain=certain)
         return PATIENCE.discovery
@@ -200,17 +202,17 @@ class Stream:
                     return
                 if not moment:
                     self.logbook.listing(moment := now())
-                found: list[Observation | Departure] = []
+                found: list[Observation | Disappearance] = []
                 for obj in items:
                     seen = self._observe(obj, Source.LIST, EventType.ADDED, moment)
                     if (uid := missing.pop(seen.identity, seen.uid)) != seen.uid:
-                        found.append(Departure(seen.identity, uid, EventType.VANISHED, moment))
+                        found.append(Disappearance(seen.identity, uid, EventType.VANISHED, moment))
                     self._present[seen.identity] = seen.uid
                     found.append(seen)
                 self._inbox.put(*((self, each) for each in found))
         for identity, uid in missing.items():
             fate = EventType.LEFT if self._left(info, identity, uid) else EventType.VANISHED
-            self._inbox.put((self, Departure(identity, uid, fate, moment)))
+            self._inbox.put((self, Disappearance(identity, uid, fate, moment)))
             del self._present[identity]
         if not version:
             raise ApiError(self._connection.context, 405, "with a list that cannot be watched")
