@@ -1,17 +1,19 @@
 """Measures what needs no cluster against its targets, as ratios in one run.
 
-CPU is user plus system time of a fresh process, and each figure is the median of its repeats.
+CPU is user plus system time of a fresh process, and most figures are medians of repeats.
 A wrong answer, a crash or a passed limit is a missed row. Exits 1 if a row is missed.
 The row `scale` needs about 4 GB of temporary space.
 """
 
 import argparse
+import os
 import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 import orjson
@@ -35,15 +37,15 @@ def _check(question: Question, answer: Path) -> None:
 class Bench:
     def __init__(self, inputs: Inputs, report: Report, options: argparse.Namespace) -> None:
         self.inputs, self.report, self.options = inputs, report, options
-        self._storms: dict[tuple[str, int], Cost] = {}
 
     def ask(self, question: Question, timeout: int = 120) -> Cost:
         """What the command costs with `-o json`, provided that its answer is right."""
-        answer = self.inputs.folder / "answer.json"
+        answer = self.inputs.folder / f"answer-{os.getpid()}.json"
         cost = run(*FORENSICS, *question.arguments, "-o", "json", out=answer, timeout=timeout)
         # Read elsewhere, since a child's peak memory starts at what this process holds.
         with ProcessPoolExecutor(1) as pool:
             pool.submit(_check, question, answer).result()
+        answer.unlink()
         return cost
 
     def in_turns(self, *runs: Callable[[], Cost], times: int = 0) -> list[Cost]:
@@ -58,20 +60,22 @@ class Bench:
         large, small = (asker(self.inputs, each) for each in (size, round(size / 10)))
         self.report.ratio(*self.compare(large, small), limit)
 
-    def on_storms(self, command: str, count: int) -> Cost:
-        """`import` or `explain`, measured once for all the rows that need it."""
+    def import_storms(self, count: int) -> Cost:
         stream = self.inputs.stream("storms", count)
+        stream.with_suffix(".rec").unlink(missing_ok=True)
+        return run(*FORENSICS, "import", stream.with_suffix(".rec"), stream, timeout=_LONG)
 
-        def once() -> Cost:
-            if command == "explain":
-                return self.ask(questions.explain_storms(self.inputs, count), _LONG)
-            stream.with_suffix(".rec").unlink(missing_ok=True)
-            return run(*FORENSICS, "import", stream.with_suffix(".rec"), stream, timeout=_LONG)
+    def explain_storms(self, count: int) -> Cost:
+        return self.ask(questions.explain_storms(self.inputs, count), _LONG)
 
-        if (command, count) not in self._storms:
-            times = 1 if count > self.options.copies else 0
-            self._storms[command, count] = self.in_turns(once, times=times)[0]
-        return self._storms[command, count]
+
+def _side_by_side(measure: Callable[[int], Cost], many: int, few: int) -> tuple[Cost, Cost]:
+    """One long run, and the mean of short ones made meanwhile: a machine's speed drifts."""
+    with ProcessPoolExecutor(1) as pool:
+        long, short = pool.submit(measure, many), [measure(few)]
+        while not long.done():
+            short.append(measure(few))
+        return long.result(), typical(short)._replace(seconds=mean(c.seconds for c in short))
 
 
 def help_rows(bench: Bench) -> None:
@@ -84,8 +88,8 @@ def import_rows(bench: Bench) -> None:
     report, count = bench.report, bench.options.copies
     with report.about(f"`import` of {count} storms against `orjson.loads`"):
         stream = bench.inputs.stream("storms", count)
-        [parsing] = bench.in_turns(lambda: run(sys.executable, "-c", PARSE, stream))
-        report.ratio(bench.on_storms("import", count), parsing, 25)
+        parsing = partial(run, sys.executable, "-c", PARSE, stream)
+        report.ratio(*bench.in_turns(partial(bench.import_storms, count), parsing), 25)
     with report.about("that recording against the stream"):
         raw = bench.inputs.stream("storms", count).stat().st_size
         stored = bench.inputs.recording("storms", count).stat().st_size
@@ -96,17 +100,20 @@ def import_rows(bench: Bench) -> None:
 def explain_rows(bench: Bench) -> None:
     count = bench.options.copies
     with bench.report.about(f"`explain` of {count * REVERTS_A_STORM:,} reverts against `import`"):
-        importing = bench.on_storms("import", count)
-        bench.report.ratio(bench.on_storms("explain", count), importing, 1)
+        both = partial(bench.explain_storms, count), partial(bench.import_storms, count)
+        bench.report.ratio(*bench.in_turns(*both), 1)
 
 
 def scale_rows(bench: Bench) -> None:
     few, many = bench.options.copies, bench.options.copies * 10
     sizes = f"{many:,} storms against {few}"
-    for command in ("import", "explain"):
+    for command, measure in (("import", bench.import_storms), ("explain", bench.explain_storms)):
         with bench.report.about(f"`{command}`, {sizes}"):
-            bench.report.ratio(bench.on_storms(command, many), bench.on_storms(command, few), 12)
-            bench.report.memory(bench.on_storms(command, many), 500)
+            for count in (few, many):
+                bench.inputs.stream("storms", count)
+            large, small = _side_by_side(measure, many, few)
+            bench.report.ratio(large, small, 12)
+            bench.report.memory(large, 500)
     with bench.report.about(f"`explain` of one object, {sizes}"):
         bench.growth(questions.explain_one_in_storms, many, 2)
     with bench.report.about(f"`graph` of one object, {sizes}"):
