@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEVELOPING := .venv/.developing
 
-.PHONY: install demo test lint test-live test-browser soak recordings docs bench
+.PHONY: install demo test lint test-live test-operators test-browser soak campaign recordings docs bench
 
 install: $(INSTALLED)
 
@@ -28,9 +28,19 @@ lint: $(DEVELOPING)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Real Kubernetes and Argo CD, from conda-forge through micromamba: see docs/lab.md.
+# Real Kubernetes and Argo CD, from conda-forge through micromamba: see docs/contributing/lab.md.
 test-live: $(DEVELOPING)
-	$(BIN)/pytest -q -m 'live and not soak'
+	$(BIN)/pytest -q -n 2 --dist loadfile -m 'live and not soak and not operators'
+
+# Real KEDA and prometheus-operator, built with Go: see docs/contributing/lab.md.
+test-operators: $(DEVELOPING)
+	$(BIN)/pytest -q -m operators
+
+# Random edits, judged by real controllers. ONLY replays some; FLAGS takes the other options.
+SEED ?= 1
+EDITS ?= 200
+campaign: $(DEVELOPING)
+	$(BIN)/python -m tests.campaign --seed $(SEED) --edits $(EDITS) $(if $(ONLY),--only $(ONLY)) $(FLAGS)
 
 soak: $(DEVELOPING)
 	$(BIN)/pytest -q -m soak

@@ -1,6 +1,6 @@
-"""Measures `forensics record` against the lab's API server.
+"""Measures `record`, and the round trips of live questions, against the lab.
 
-python -m benchmarks.live [--rows cpu,size,scale] [--soak 20m] [--json FILE]
+python -m benchmarks.live [--rows cpu,size,scale,why,status] [--soak 20m] [--json FILE]
 """
 
 import argparse
@@ -16,10 +16,12 @@ from pathlib import Path
 
 import orjson
 
+from benchmarks import round_trips
 from forensics.api.evidence import open_recording
 from forensics.kube.times import SECOND, parse_duration
 from tests.lab import Cluster, objects
 
+ROWS = ["cpu", "size", "scale", *round_trips.ROWS]
 STRATEGIC = "application/strategic-merge-patch+json"
 DEPLOYMENTS, PATCHES, PATCHES_A_SECOND = 200, 4_000, 60
 APPLICATIONS, NAMESPACES, SOAK_WRITES_A_SECOND = 2_000, 100, 20
@@ -236,19 +238,21 @@ def scale_row(seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", default="cpu,size,scale", help="which rows to measure")
+    parser.add_argument("--rows", default=",".join(ROWS), help="which rows to measure")
     parser.add_argument("--soak", default="20m", help="how long the scale row keeps writing")
     parser.add_argument("--json", type=Path, help="also write the figures to this file")
     args = parser.parse_args()
     rows, seconds = args.rows.split(","), parse_duration(args.soak) // SECOND
-    if not set(rows) <= {"cpu", "size", "scale"} or seconds < 4:
-        parser.error("--rows takes cpu, size and scale, and --soak at least 4s")
+    if not set(rows) <= set(ROWS) or seconds < 4:
+        parser.error(f"--rows takes {', '.join(ROWS)}, and --soak at least 4s")
     results = stream_rows() if {"cpu", "size"} & set(rows) else {}
+    if questions := [row for row in rows if row in round_trips.ROWS]:
+        results |= round_trips.rows(questions)
     if "scale" in rows:
         results["scale"] = scale_row(seconds)
     results = {row: results[row] for row in rows}
     for row, figures in results.items():
-        print(f"record {row}: {'met' if figures['met'] else 'NOT MET'}")
+        print(f"{row}: {'met' if figures['met'] else 'NOT MET'}")
         for name, value in figures.items():
             if name != "met":
                 print(f"  {name:<34}{value}")

@@ -24,13 +24,15 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def run(*command: str | Path, out: Path = Path(os.devnull), timeout: int = 120) -> Cost:
+def run(
+    *command: str | Path, out: Path = Path(os.devnull), timeout: int = 120, cwd: Path | None = None
+) -> Cost:
     def limit() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
         signal.alarm(timeout)
 
     with out.open("wb") as stream:
-        process = subprocess.Popen(command, stdout=stream, preexec_fn=limit)  # noqa: PLW1509
+        process = subprocess.Popen(command, stdout=stream, cwd=cwd, preexec_fn=limit)  # noqa: PLW1509
         _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     unit = 1 if sys.platform == "darwin" else 1024

@@ -7,6 +7,7 @@ The row `scale` needs about 4 GB of temporary space.
 
 import argparse
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable
@@ -26,6 +27,8 @@ from benchmarks.streams import REVERTS_A_STORM, ROUNDS_A_WEEK
 Asker = Callable[[Inputs, int], Question]
 PARSE = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
 _LONG = 600
+#: In a clone, a command would also look for origins.
+_NO_CLONE = Path("/")
 
 
 def _check(question: Question, answer: Path) -> None:
@@ -41,7 +44,8 @@ class Bench:
     def ask(self, question: Question, timeout: int = 120) -> Cost:
         """What the command costs with `-o json`, provided that its answer is right."""
         answer = self.inputs.folder / f"answer-{os.getpid()}.json"
-        cost = run(*FORENSICS, *question.arguments, "-o", "json", out=answer, timeout=timeout)
+        command = *FORENSICS, *question.arguments, "-o", "json"
+        cost = run(*command, out=answer, timeout=timeout, cwd=_NO_CLONE)
         # Read elsewhere, since a child's peak memory starts at what this process holds.
         with ProcessPoolExecutor(1) as pool:
             pool.submit(_check, question, answer).result()
@@ -131,6 +135,12 @@ def fight_rows(bench: Bench) -> None:
             bench.growth(asker, rounds, limit)
 
 
+def log_rows(bench: Bench) -> None:
+    rounds = bench.options.rounds
+    with bench.report.about(f"`log --since 10m`, a fight of {rounds:,} rounds against a tenth"):
+        bench.growth(questions.log_of_recent_fight, rounds, 1.5)
+
+
 def audit_rows(bench: Bench) -> None:
     rounds = bench.options.rounds
     with bench.report.about(f"`explain` of {rounds:,} rounds, with their log against without"):
@@ -164,6 +174,20 @@ def large_rows(bench: Bench) -> None:
         bench.report.memory(bench.ask(questions.explain_large(bench.inputs, count)), 250)
 
 
+def origin_rows(bench: Bench) -> None:
+    count = bench.options.values
+    with bench.report.about(f"One origin among {count:,} values and commits, against a render"):
+        question, folder = questions.origin_in_chart(bench.inputs, count)
+        if not shutil.which("helm"):
+            from tests.lab import tools
+
+            os.environ["PATH"] += f"{os.pathsep}{tools.kubernetes()}"
+        plain = partial(run, *FORENSICS, *question.arguments[:-2], "-o", "json", cwd=_NO_CLONE)
+        render = partial(run, "helm", "template", folder)
+        traced, bare, one = bench.in_turns(partial(bench.ask, question), plain, render, times=7)
+        bench.report.ratio(Cost(traced.seconds - bare.seconds, 0), one, 20)
+
+
 def record_rows(bench: Bench) -> None:
     report, rounds = bench.report, bench.options.rounds
 
@@ -195,9 +219,11 @@ ROWS = {
     "explain": explain_rows,
     "scale": scale_rows,
     "fight": fight_rows,
+    "log": log_rows,
     "audit": audit_rows,
     "wide": wide_rows,
     "large": large_rows,
+    "origin": origin_rows,
     "record": record_rows,
 }
 _NUMBERS = (
@@ -206,6 +232,7 @@ _NUMBERS = (
     ("rounds", ROUNDS_A_WEEK, 40, "rounds of the longer fight"),
     ("objects", 5_000, 10, "ConfigMaps in the wider Application"),
     ("versions", 1_000, 3, "versions of the large ConfigMap"),
+    ("values", 1_000, 10, "values in the chart, and commits to it"),
 )
 
 
@@ -225,7 +252,7 @@ def main() -> None:
         if getattr(options, name) < least:
             parser.error(f"--{name} must be at least {least}")
     with tempfile.TemporaryDirectory() as temporary:
-        folder = options.keep or Path(temporary)
+        folder = (options.keep or Path(temporary)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
         bench = Bench(Inputs(folder), Report(), options)
         for row in rows:

@@ -77,6 +77,15 @@ def _transitions(answer: Answer) -> object:
     ]
 
 
+def _logged_rounds(answer: Answer) -> object:
+    """What made each of the last changes that the log marks as a round of a fight."""
+    return [
+        change["mechanism"]
+        for change in answer["changes"]
+        if any(cited["role"] == "fight-round" for cited in change["findings"])
+    ][-4:]
+
+
 def _findings_drawn(answer: Answer) -> object:
     edges = [edge for edge in answer["edges"] if edge["mechanism"]]
     return sorted({(edge["kind"], edge["mechanism"], edge["confidence"]) for edge in edges})
@@ -122,6 +131,11 @@ def status_of_recent_fight(inputs: Inputs, rounds: int) -> Question:
     return Question(arguments, _transitions, expected)
 
 
+def log_of_recent_fight(inputs: Inputs, rounds: int) -> Question:
+    arguments = "log", "--from", inputs.recording("fight", rounds), "--since", "10m"
+    return Question(arguments, _logged_rounds, ["autoscaler", "self-heal"] * 2)
+
+
 def graph_of_fight(inputs: Inputs, rounds: int) -> Question:
     arguments = "graph", "deployment/web", "--from", inputs.recording("fight", rounds)
     expected = [("fight", "autoscaler", "proven"), ("fight", "self-heal", "proven")]
@@ -158,3 +172,18 @@ def report_wide(inputs: Inputs, count: int) -> Question:
 
 def explain_large(inputs: Inputs, count: int) -> Question:
     return Question(("explain", inputs.recording("large", count)), _reverts, {"proven": 1})
+
+
+def _origin(answer: Answer) -> object:
+    return [answer["origin"][key] for key in ("file", "line", "subject", "confidence")]
+
+
+def origin_in_chart(inputs: Inputs, count: int) -> tuple[Question, Path]:
+    """With the chart's folder. The last two arguments name the clone."""
+    folder = inputs.folder / f"chart-{count}"
+    if not (recording := folder / "synced.rec").exists():
+        run(sys.executable, "-m", "benchmarks.chart", folder, str(count), timeout=600)
+    asked = "why", "deploy/web", "spec.replicas", "--from", recording, "--repo", folder / "clone"
+    line = count + (count + 9) // 10 + 2
+    expected = ["app/values.yaml", line, "Scale up", "proven"]
+    return Question(asked, _origin, expected), folder / "clone/app"

@@ -29,7 +29,8 @@ from forensics.recorder import explainer
 from forensics.recorder.alerts import Alerts
 from forensics.recording import file
 from forensics.recording.view import RecordingView
-from forensics.results.findings import Explanation, Revert
+from forensics.results.explanation import Explanation
+from forensics.results.findings import Revert
 from tests.recorder.mock import kubeconfig
 
 _BUSY_SECONDS, _VERSIONS_A_SECOND = 5, 20

@@ -1,10 +1,16 @@
 """From a reconciler up to the root of whatever governs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from forensics.evidence.observations import Observation
+from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.view import Presence
+from forensics.kube.identity import Identity
+from forensics.reconcilers import endings
 from forensics.reconcilers.base import Link
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
+from forensics.results.graph import EdgeKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,19 +28,56 @@ def ref_of(link: Link) -> ObjectRef:
     return ObjectRef.of(link.parent, link.uid)
 
 
+def end_at(end: str | None, top: Identity, place: str) -> str | None:
+    """The end of a chain that reaches its root, with a value's own line for the root's sources."""
+    at_root = end and root_reads(end, top) is not None
+    return f"{_unowned(top)}; the value is from {place}" if at_root else end
+
+
+def root_reads(end: str, top: Identity) -> str | None:
+    """What a chain's end says of its root's sources. None if it does not reach a root."""
+    root, _, sources = end.partition(";")
+    return sources if root == _unowned(top) else None
+
+
+def _unowned(top: Identity) -> str:
+    return f"nothing owns or tracks {top}"
+
+
+def _went(view: Estate, version: Observation) -> Observation | None:
+    if view.moment is None or (view.live and not view.horizons()):
+        return None
+    return endings.ending(view, version.identity, version.uid, view.moment)
+
+
+def _dead_owner(view: Estate, child: Observation) -> Link | None:
+    for link in view.links(child):
+        if link.relation is EdgeKind.DANGLING_OWNER and (
+            went := endings.ending(view, link.parent, link.uid, child.moment)
+        ):
+            return replace(link, observation=went, presence=Presence.FOUND)
+    return None
+
+
 def chain_from(view: Estate, first: Link) -> Chain:
     links = [first]
     while (top := links[-1].observation) is not None:
         above = next(iter(view.governors(top)), None)
+        if above is None and (went := _went(view, top)):
+            # What it went with, or belonged to, may be gone as well.
+            view = view.at(went.moment - STREAM_SKEW, nearest=True)
+            above = next(iter(view.governors(went)), None) or _dead_owner(view, went)
         if above is None:
             sources = " and ".join(map(str, view.sources(top)))
             reads = f"; it reads {sources}" if sources else ""
-            return Chain(links, f"nothing owns or tracks {top.identity}{reads}")
+            return Chain(links, _unowned(top.identity) + reads)
         if any(above.parent == link.parent for link in links):
             whom = "itself" if above.parent == top.identity else f"{top.identity} in turn"
             return Chain(links, f"{above.parent} manages {whom}")
         links.append(above)
     last = links[-1]
+    if last.is_program:
+        return Chain(links, f"no object stands for {last.parent.name}")
     if not last.is_object:
         return Chain(
             links, f"release {last.parent.name} acts only when someone runs {last.reconciler.name}"

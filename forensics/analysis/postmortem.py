@@ -2,12 +2,12 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
 
 from forensics.analysis.graph.gather import below, incident_graph
+from forensics.analysis.graph.incident import chains_of
 from forensics.analysis.plans.pauses import pauses_around
+from forensics.analysis.timeline import timeline
 from forensics.analysis.walk import selected
-from forensics.analysis.writes.timeline import timeline
 from forensics.evidence.query import ALWAYS, Query
 from forensics.kube.identity import Identity
 from forensics.kube.times import maybe_datetime
@@ -15,13 +15,13 @@ from forensics.kube.tokens import without_tokens
 from forensics.kube.values import canonical_json
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
-from forensics.results.findings import Explanation
+from forensics.results.explanation import Explanation
 from forensics.results.postmortem import Digest, Postmortem, Reach, Revision
 
 
 def postmortem(view: Estate, query: Query, findings: Explanation) -> Postmortem:
     view = view.at(query.window.until)
-    chains = list(_chains(findings))
+    chains = [chain for chain, _ in chains_of(findings)]
     involved = {ref.identity for chain in chains for ref in chain}
     for others in (findings.never_took_effect, findings.leads, findings.held):
         involved |= {finding.object.identity for finding in others}
@@ -30,26 +30,21 @@ def postmortem(view: Estate, query: Query, findings: Explanation) -> Postmortem:
     governing = {info.kind for info in view.registry.known_kinds()}
     may_pause = involved | {i for i in selected(view, query) if i.group_kind in governing}
     roots = {chain[-1].identity: chain[-1] for chain in chains if len(chain) > 1}
+    # What a deleted object was reading explains nothing, unless it was above a finding.
+    readers = involved - {found.object.identity for found in findings.deletions}
+    readers |= {ref.identity for chain in chains for ref in chain[1:]}
     return Postmortem(
         narrowed=query.narrows_objects or query.window != ALWAYS,
         findings=findings,
         timeline=steps,
         graph=incident_graph(view, findings),
         reach=[reach for root in roots.values() if (reach := _reach(view, root))],
-        revisions=[r for identity in sorted(involved) for r in _revisions(view, identity, query)],
+        revisions=[r for identity in sorted(readers) for r in _revisions(view, identity, query)],
         pauses=pauses_around(
             view, filter(None, (view.get(i).last_seen for i in sorted(may_pause)))
         ),
         digest=digest(view),
     )
-
-
-def _chains(findings: Explanation) -> Iterator[list[ObjectRef]]:
-    """Each finding's object, then what stands above it."""
-    for revert in (*findings.reverts, *findings.overwrites):
-        yield [revert.object, *revert.chain]
-    for fight in findings.fights:
-        yield from ([fight.object, *chain] for chain in fight.chains)
 
 
 def _reach(view: Estate, root: ObjectRef) -> Reach | None:
@@ -67,7 +62,7 @@ def _revisions(view: Estate, identity: Identity, query: Query) -> list[Revision]
     for version in view.history(identity):
         if query.window.until is not None and version.moment > query.window.until:
             break
-        sources = view.at(version.moment).sources(version)
+        sources = view.at(version.moment, nearest=True).sources(version)
         fresh = [source for source in sources if source.revision and source not in current]
         if not fresh:
             continue
@@ -77,7 +72,7 @@ def _revisions(view: Estate, identity: Identity, query: Query) -> list[Revision]
         found += [
             Revision(
                 reader=ObjectRef.of(version),
-                repository=source.url,
+                repository=source.place,
                 path=source.path or None,
                 target=source.target or None,
                 revision=source.revision or None,

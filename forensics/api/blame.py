@@ -1,16 +1,25 @@
 """`forensics blame`: who holds each field."""
 
+from collections.abc import Sequence
+
+from forensics.analysis.recall import recall_with_chain
 from forensics.analysis.writes import blame as analysis
+from forensics.analysis.writes.log import changes
 from forensics.api.evidence import Where, open_view, refuse_file
 from forensics.api.fields import resolve_field
+from forensics.api.past import recall_gone
+from forensics.api.repos import open_repos, origins, shared
 from forensics.api.targets import resolve, resolve_recorded
 from forensics.errors import UsageError
 from forensics.evidence.observations import Observation
+from forensics.evidence.query import Query, Window
 from forensics.kube.lists import whole_field
 from forensics.kube.paths import Path, format_path, get, parse_path
 from forensics.kube.values import ABSENT
 from forensics.reconcilers.estate import Estate
+from forensics.recording.file import File
 from forensics.results.blame import Blame
+from forensics.results.explanation import Explanation
 
 
 def blame(
@@ -21,15 +30,29 @@ def blame(
     namespace: str | None = None,
     cluster: str | None = None,
     status: bool = False,
+    look_back: bool = True,
+    repos: Sequence[File] = (),
+    redact: bool = False,
 ) -> Blame:
-    """Each field's manager and, on a recording, its writers. `status` includes the status."""
+    """Each field's manager and its writers. `status` includes the status.
+
+    Live, the writers are those that the API server remembers, and none without `look_back`.
+    """
     refuse_file(target, where)
     path = parse_path(field) if field else ()
-    with open_view(where) as view:
+    with open_repos(repos) as tracer, open_view(where, look_back=look_back) as view:
         version = _present_or_last(view, target, namespace, cluster)
+        if view.live and look_back:
+            recall_with_chain(view, version)
         if path:
             path = _field(view, version, path)
-        return analysis.blame(view, version, path, status=status)
+        found = analysis.blame(view, version, path, status=status)
+        if tracer:
+            window = Window() if view.live else Window(until=view.moment)
+            query = Query(objects=(version.identity,), field=path, window=window)
+            log = changes(view.at(None), query, Explanation()) if path and found.history else []
+            origins(tracer, view, where, repos).to_blame(found, version, log)
+        return shared(found, tracer, redact)
 
 
 def _present_or_last(
@@ -38,7 +61,10 @@ def _present_or_last(
     try:
         return resolve(view, target, namespace, cluster)
     except UsageError:
-        identities = [] if view.live else resolve_recorded(view, target, namespace, cluster)
+        if view.live:
+            identities = recall_gone(view, target, namespace, cluster)
+        else:
+            identities = resolve_recorded(view, target, namespace, cluster)
         history = view.history(identities[0]) if len(identities) == 1 else []
         past = [v for v in history if view.moment is None or v.moment <= view.moment]
         if len(identities) == 1 and not history:

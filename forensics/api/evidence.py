@@ -29,6 +29,14 @@ class Where:
     contexts: Sequence[str] = ()
     kubeconfig: File | None = None
 
+    def flags(self) -> list[str]:
+        """Those that have another command read the same evidence, all but the recording's."""
+        pairs = [("--kubeconfig", self.kubeconfig)]
+        pairs += [("--at", self.at if isinstance(self.at, str) else None)]
+        pairs += [("--with", path) for path in self.with_files]
+        pairs += [("--context", context) for context in self.contexts]
+        return [word for flag, value in pairs if value for word in (flag, os.fspath(value))]
+
 
 @contextmanager
 def open_recording(recording: File, with_files: Sequence[File] = ()) -> Iterator[RecordingView]:
@@ -64,14 +72,15 @@ def open_history(recording: File, with_files: Sequence[File] = ()) -> Iterator[E
 
 
 @contextmanager
-def open_view(where: Where | None = None) -> Iterator[Estate]:
+def open_view(where: Where | None = None, *, look_back: bool = False) -> Iterator[Estate]:
+    """With `look_back`, a live view also holds the past that the API server remembers."""
     where = where or Where()
     if where.recording is None:
         if where.at is not None or where.with_files:
             raise UsageError("--at and --with apply to a recording. Name one with --from.")
         from forensics.api.cluster import open_live
 
-        with open_live(where.contexts, where.kubeconfig) as live:
+        with open_live(where.contexts, where.kubeconfig, look_back=look_back) as live:
             yield Estate(live, installed())
         return
     if where.contexts or where.kubeconfig:
@@ -82,9 +91,9 @@ def open_view(where: Where | None = None) -> Iterator[Estate]:
     with open_recording(where.recording, where.with_files) as view:
         census = view.census()
         moment = parse_moment(where.at, census.end)
-        if moment is not None and census.start is not None and moment < census.start:
+        if moment is not None and census.earliest is not None and moment < census.earliest:
             raise UsageError(
-                f"The recording starts at {format_time(census.start)}, after --at {where.at}. "
+                f"The recording starts at {format_time(census.earliest)}, after --at {where.at}. "
                 "Give a later time."
             )
         yield Estate(view.at(moment), installed())

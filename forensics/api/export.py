@@ -11,11 +11,10 @@ import orjson
 from forensics.api.evidence import open_recording
 from forensics.api.plugins import installed
 from forensics.api.query import Moment, window_of
-from forensics.api.targets import require_namespace, resolve_recorded
+from forensics.api.targets import require_namespace, resolve_apps
 from forensics.errors import UsageError
 from forensics.evidence.observations import AuditWrite, Evidence, Observation
 from forensics.evidence.query import Query
-from forensics.kube.identity import Identity
 from forensics.reconcilers.estate import Estate
 from forensics.recording import copying, file
 from forensics.recording.file import File
@@ -27,6 +26,7 @@ from forensics.results.transfer import Exported
 from forensics.sources.files import portable
 from forensics.sources.files.inputs import Input
 from forensics.transfer.cut import cut_out
+from forensics.transfer.kept import KeptTally
 from forensics.transfer.outfile import binary, replacing, spare_recording, writing_to
 from forensics.transfer.redaction import redacted
 
@@ -62,18 +62,18 @@ def export(
         cut = bool(query.window or query.narrows_objects)
         whole = not (cut or redact)
         evidence = _part(view, query) if cut else view.tables.everything
-        pieces = _counted(redacted(evidence, installed()) if redact else evidence(), result)
+        pieces = _counted(_redacted(evidence, result) if redact else evidence(), result)
         if chosen in ("csv", "parquet"):
             with nullcontext(view) if whole else _gathered(pieces) as part:
                 _count(part, result)
                 result.rows = _write_tables(part, Input(source).base_name, target, chosen, table)
         elif chosen == "jsonl" or not isinstance(target, Path):
-            _write_lines(pieces, target)
+            _write_lines(pieces, target, looks_back=bool(view.horizons() or view.census().recalled))
         elif (
             whole
             and not with_files
             and file.is_database(source)
-            and not view.tables.quotes_a_secret()
+            and not view.tables.holds_a_secret()
         ):
             with replacing(target) as copy, file.reading(source) as db:
                 _count(RecordingView(db), result)
@@ -117,10 +117,7 @@ def _query(
     namespace: str | None,
 ) -> Query:
     window = window_of(view, since, until)
-    roots: list[Identity] = []
-    for app in apps:
-        place, _, name = app.rpartition("/")
-        roots += resolve_recorded(view, f"{installed().app_kind}/{name}", place or None)
+    roots = resolve_apps(view, apps, installed().app_kind)
     if namespace:
         require_namespace(view, namespace)
     return Query(objects=tuple(roots) or None, namespace=namespace, window=window)
@@ -135,6 +132,14 @@ def _part(view: RecordingView, query: Query) -> Callable[[], Iterator[Evidence]]
         )
 
     return evidence
+
+
+def _redacted(evidence: Callable[[], Iterator[Evidence]], result: Exported) -> Iterator[Evidence]:
+    tally = KeptTally(tuple(installed().domains()))
+    for piece in redacted(evidence, installed()):
+        tally.note(piece)
+        yield piece
+    result.kept = tally.result()
 
 
 def _counted(evidence: Iterator[Evidence], result: Exported) -> Iterator[Evidence]:
@@ -161,9 +166,11 @@ def _gathered(evidence: Iterator[Evidence]) -> Iterator[RecordingView]:
         yield RecordingView(db, installed().known_kinds())
 
 
-def _write_lines(evidence: Iterator[Evidence], target: Path | IO[bytes]) -> None:
+def _write_lines(
+    evidence: Iterator[Evidence], target: Path | IO[bytes], *, looks_back: bool
+) -> None:
     with binary(target) as stream:
-        for line in portable.to_lines(evidence):
+        for line in portable.to_lines(evidence, looks_back=looks_back):
             raw = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
             stream.write(raw if raw.isascii() else inert(raw.decode()).encode())
 

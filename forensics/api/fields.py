@@ -10,10 +10,10 @@ from forensics.errors import UsageError
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
 from forensics.kube.diff import without_stamps
-from forensics.kube.identity import Identity
+from forensics.kube.identity import CONFIG_MAP, Identity
 from forensics.kube.lists import canonical
 from forensics.kube.paths import Key, Path, format_path, get, parse_path
-from forensics.kube.values import ABSENT, Object
+from forensics.kube.values import ABSENT, Object, show
 from forensics.results.governance import Governance, Prediction, Verdict
 
 # Their keys are the user's own, so a new one that resembles an old one is no mistake.
@@ -74,6 +74,23 @@ def doubt_a_misspelt_field(
             answer.verdict, answer.reason = Verdict.UNKNOWN, question
         else:
             answer.warnings.insert(0, question)
+
+
+def refuse_a_misspelt_field(target: Observation, path: Path) -> None:
+    if meant := _misspelling(target.object, path):
+        raise UsageError(f"{target.identity} has no such field. Did you mean {meant}?")
+
+
+def require_text(target: Observation, path: Path, value: Any) -> None:
+    """Once committed, a number where Kubernetes takes only text would fail every sync."""
+    steps = [step for step in path if not isinstance(step, Key)]
+    holder = steps[-2] if len(steps) > 1 else ""
+    is_text = holder in ("labels", "annotations") or steps[-2:] == ["env", "value"]
+    is_text |= holder == "data" and target.identity.group_kind == CONFIG_MAP
+    if is_text and isinstance(value, bool | int | float):
+        raise UsageError(
+            f"{format_path(path)} takes only text. Quote it: --to '\"{show(value)}\"'."
+        )
 
 
 def require_recorded(view: View, objects: Sequence[Identity], field: str) -> None:

@@ -1,18 +1,18 @@
 """`forensics graph`: who owns each object."""
 
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Literal, TypeAlias
 
 from forensics.analysis.graph import fold as folding
 from forensics.analysis.graph.gather import gather
 from forensics.analysis.graph.network import to_networkx
 from forensics.api.evidence import Where, open_view, refuse_file
-from forensics.api.targets import cluster_named, require_namespace, resolve
+from forensics.api.past import recall_target, saving_command
+from forensics.api.steady_tokens import SteadyTokens
+from forensics.api.targets import cluster_named, require_live_namespace, require_namespace, resolve
 from forensics.errors import UsageError
 from forensics.evidence.query import Query, Related
-from forensics.evidence.view import Presence
-from forensics.kube.identity import GroupKind
+from forensics.kube.identity import Identity
 from forensics.reconcilers.estate import Estate
 from forensics.results.graph import Graph
 
@@ -41,17 +41,13 @@ def graph(
         raise UsageError("--depth counts ties, so it cannot be negative.")
     refuse_file(target, where)
     namespace = None if all_namespaces else namespace
-    if incident and (where is None or where.recording is None):
-        raise UsageError(
-            "--incident needs a history, which a live cluster does not keep. "
-            "Name a recording with --from."
-        )
-    with open_view(where) as view:
+    with open_view(where, look_back=incident) as view:
         whole_namespace = None if target else namespace
         if whole_namespace and not view.live:
             require_namespace(view, whole_namespace)
+        named = _named(view, target, namespace, cluster, incident) if target else None
         query = Query(
-            objects=(resolve(view, target, namespace, cluster).identity,) if target else None,
+            objects=(named,) if named else None,
             namespace=namespace or (None if all_namespaces else view.default_namespace),
             cluster=cluster_named(view, cluster),
             related=Related.AROUND if up == down else Related.ABOVE if up else Related.BELOW,
@@ -60,20 +56,22 @@ def graph(
         found = gather(view, query, incident=incident, managers=managers)
         if query.namespace and not (namespace or target or found.edges):
             # It was only the context's own namespace, and holds no tie.
-            found = gather(view, replace(query, namespace=None), managers=managers)
+            query = replace(query, namespace=None)
+            found = gather(view, query, incident=incident, managers=managers)
         if view.live and whole_namespace and not found.nodes:
-            _refuse_unknown_namespace(view, whole_namespace)
-        return found
+            require_live_namespace(view, whole_namespace)
+        if view.live and incident and found.edges:
+            drawn = [node.object.identity for node in found.nodes if node.object]
+            found.save = saving_command(view, where, drawn)
+        return found if view.live else SteadyTokens(view).in_document(found)
 
 
-def _refuse_unknown_namespace(view: Estate, namespace: str) -> None:
-    # An account with rights in one namespace may not list them, and then nothing is known.
-    listing = view.find(GroupKind("", "Namespace"))
-    names = sorted({seen.identity.name for seen in listing})
-    if names and listing.presence is Presence.FOUND and namespace not in names:
-        close = get_close_matches(namespace, names, n=1)
-        hint = f"Did you mean {close[0]}?" if close else "`kubectl get namespaces` lists them."
-        raise UsageError(f"The cluster has no namespace {namespace}. {hint}")
+def _named(
+    view: Estate, target: str, namespace: str | None, cluster: str | None, incident: bool
+) -> Identity:
+    if view.live and incident:
+        return recall_target(view, target, namespace, cluster)
+    return resolve(view, target, namespace, cluster).identity
 
 
 def fold(graph: Graph) -> Graph:

@@ -20,11 +20,13 @@ def import_files(
     files: Sequence[File],
     *,
     cluster: str | None = None,
+    skip_damaged: bool = False,
     progress: Progress | None = None,
 ) -> Imported:
     """Adds dumps, watch streams, audit logs and exports to a recording, making it if need be.
 
-    A file may be a folder, or `-` for standard input. If one cannot be read, nothing is added.
+    A file may be a folder, or `-` for standard input. If one cannot be read, nothing is added,
+    unless `skip_damaged` leaves that file out.
     """
     path = Path(recording)
     if str(path) == "-" or path.is_dir():
@@ -35,5 +37,6 @@ def import_files(
     inputs = [i for i in find_inputs(files) if not (i.path and i.path.resolve() in own)]
     known = installed().known_kinds()
     with file.writing(path) as db:
-        added = Import(RecordingWriter(db), known, cluster, progress).add_all(inputs)
+        importer = Import(RecordingWriter(db), known, cluster, progress)
+        added = importer.add_all(inputs, skip_damaged=skip_damaged)
     return Imported(recording=str(Input(path)), files=added)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from forensics.analysis.scope import scope_of_history
+from forensics.analysis.scope import is_rekeyed, rekeying_notes, scope_of_history
 from forensics.api.evidence import open_recording
 from forensics.evidence.observations import Access
-from forensics.kube.identity import GroupKind
+from forensics.kube.identity import SECRET, GroupKind
 from forensics.recording import file
 from forensics.recording.file import File
 from forensics.recording.integrity import check
@@ -32,7 +32,15 @@ def info(recording: File, *, integrity: bool = False, with_files: Sequence[File]
     with open_recording(recording, with_files) as view:
         if integrity and not result.integrity:
             result.integrity = check(view.tables.db)
-        return result.model_copy(update={**dict(scope_of_history(view)), **_contents(view)})
+        scope = scope_of_history(view)
+        secrets = view.identities(kind=SECRET, changed=True)
+        scope.notes += rekeying_notes([s for s in secrets if is_rekeyed(view.history(s))])
+        if result.format_version and result.integrity and not result.integrity.sealed:
+            scope.notes.append(
+                "Its times, gaps and coverage are possible ones, but have no checksum: it is still "
+                "being written, was not closed, or was written by an earlier release."
+            )
+        return result.model_copy(update={**dict(scope), **_contents(view)})
 
 
 def _contents(view: RecordingView) -> dict[str, object]:

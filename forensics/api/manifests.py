@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
+from importlib.resources import files
+
+import yaml
 
 from forensics.api.plugins import installed
 from forensics.errors import UsageError
@@ -15,6 +18,7 @@ from forensics.kube.values import Object
 
 _NAME, _OWN_NAMESPACE, _PORT = "forensics-recorder", "forensics", 9090
 _RBAC = "rbac.authorization.k8s.io"
+_MONITORING = "monitoring.coreos.com/v1"
 _QUANTITY = re.compile(r"[0-9]+(\.[0-9]+)?[MGT]i?")
 _RESOURCE = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)+")
 # The rest of the volume is for the write-ahead log, and for a copy made by `export`.
@@ -30,6 +34,7 @@ def manifests(
     keep: str = "7d",
     resources: Sequence[str] = (),
     secrets: bool = False,
+    prometheus_operator: bool = False,
 ) -> list[Object]:
     """A Deployment, its volume and its read-only rights, in the order in which to apply them.
 
@@ -42,7 +47,7 @@ def manifests(
         raise UsageError(f"--storage takes a size of 100M or more, such as 5Gi, not {storage!r}.")
     limit = f"{parse_size(storage) * _RECORDING_SHARE / 2**20:.0f}Mi"
     arguments = ["record", "/data/cluster.rec", f"--keep={keep}", f"--max-size={limit}"]
-    arguments += [f"--listen=0.0.0.0:{_PORT}", "--output=jsonl"]
+    arguments += [f"--listen=[::]:{_PORT}", "--output=jsonl"]
     image = image or f"gitops-forensics:{version('gitops-forensics')}"
     binding = {
         "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": _NAME},
@@ -57,6 +62,23 @@ def manifests(
         _object(f"{_RBAC}/v1", "ClusterRoleBinding") | binding,
         _object("v1", "PersistentVolumeClaim", home, spec=claim),
         _object("apps/v1", "Deployment", home, spec=_deployment(image, arguments)),
+        *(_monitoring(home) if prometheus_operator else ()),
+    ]
+
+
+def alert_rules() -> Object:
+    """A Prometheus rule file for the recorder's metrics."""
+    text = files("forensics.recorder").joinpath("alert-rules.yaml").read_text("utf-8")
+    return dict(yaml.safe_load(text))
+
+
+def _monitoring(home: str) -> list[Object]:
+    # Otherwise the recorder's own namespace would replace that of a finding.
+    endpoint = {"port": "metrics", "honorLabels": True}
+    monitor = {"selector": {"matchLabels": _labels()}, "podMetricsEndpoints": [endpoint]}
+    return [
+        _object(_MONITORING, "PodMonitor", home, spec=monitor),
+        _object(_MONITORING, "PrometheusRule", home, spec=alert_rules()),
     ]
 
 

@@ -44,7 +44,7 @@ def query_of(
 
 def window_of(view: View, since: Moment | None, until: Moment | None) -> Window:
     """Refuses a span outside the evidence, where "nothing found" would read as all clear."""
-    start, end = view.census().start, view.census().end
+    start, end = view.census().earliest, view.census().end
     window = Window(parse_moment(since, end), parse_moment(until, end))
     if window.since is not None and window.since not in window:
         raise UsageError("--since is after --until. Offsets count back from the end.")

@@ -49,10 +49,13 @@ def record(
     listen: str | None = None,
     stop: threading.Event | None = None,
     listener: RecordListener | None = None,
+    look_back: bool = True,
 ) -> RecorderStatus:
     """Watches clusters and adds what it sees to a recording, until `stop` is set or time is up.
 
     `destinations` maps an Application's destination, a name or a server, to one of `contexts`.
+    With `look_back` it also stores what the API server remembers from before the start, and from
+    each gap.
     """
     registry = installed()
     span, age, size = _limits(duration, keep, max_size, once=once)
@@ -93,7 +96,17 @@ def record(
         db.execute("PRAGMA journal_size_limit = 4194304")
         writer = RecordingWriter(db)
         retention = Retention(writer, age, size, listener.notice)
-        session = Session(path, writer, registry, followers, choice, mapped, retention, listener)
+        session = Session(
+            path,
+            writer,
+            registry,
+            followers,
+            choice,
+            mapped,
+            retention,
+            listener,
+            look_back=look_back,
+        )
         if endpoint:
             endpoint.report(session.progress)
         status = session.run(stop or threading.Event(), span, once=once)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from forensics.api.evidence import Where
 from forensics.errors import InputError, UsageError
+from forensics.evidence.secrets import SecretTokens
 from forensics.kube.values import Object
 from forensics.recording.file import File
 from forensics.sources.files.inputs import Input
@@ -18,13 +19,23 @@ class Rendered:
     def __init__(self, files: File | Sequence[File]) -> None:
         paths = [files] if isinstance(files, str | os.PathLike) else list(files)
         self.name = ", ".join(str(Input(None if str(p) == "-" else Path(p))) for p in paths)
-        self.objects: list[Object]
-        self.objects, self.notes = read_manifests(paths)
+        self._files, self.notes = read_manifests(paths)
+        self.objects: list[Object] = [obj for file in self._files for obj in file.objects]
         if not self.objects:
             raise InputError(
                 f"There is no manifest in {self.name or 'an empty list of files'}. The command "
                 "that rendered it may have failed: run it again."
             )
+
+    def file_digests(self) -> dict[str, str]:
+        """A file with a secret has none: whoever knows the rest of it could try out guesses."""
+        scrub = SecretTokens().scrub
+        return {
+            f"file:{file.name}": f"sha256:{file.sha256}"
+            for file in self._files
+            if file.sha256 and file.objects
+            if all(obj["kind"] != "Secret" and scrub(obj) == obj for obj in file.objects)
+        }
 
 
 def one_reader_of_stdin(

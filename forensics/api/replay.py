@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from forensics.analysis.findings.explain import explain
-from forensics.analysis.writes.timeline import timeline
+from forensics.analysis.timeline import timeline
 from forensics.api.evidence import open_history
 from forensics.api.query import Moment, query_of
 from forensics.api.steady_tokens import SteadyTokens
@@ -53,5 +53,5 @@ def replay_page(
         told, versions = timeline(view, query, explain(view, query), noise=True)
         tokens = SteadyTokens(view)
         ownership = ownership_over_time(view, versions)
-        data = payload(tokens.in_document(told), versions, ownership, tokens.in_json)
+        data = payload(tokens.in_document(told), versions, ownership, view.kinds, tokens.in_json)
     return to_html(Path(recording).name, data | {"noise": noise, "quiz": quiz})

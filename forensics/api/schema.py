@@ -4,16 +4,22 @@ from pydantic import BaseModel
 
 from forensics.errors import UsageError
 from forensics.kube.values import Object
+from forensics.reconcilers.catalog.entry import Entry
 from forensics.results.blame import Blame
+from forensics.results.catalog import Catalog
 from forensics.results.demo import Demo
-from forensics.results.findings import Explanation
+from forensics.results.explanation import Explanation
 from forensics.results.governance import Governance, Prediction
 from forensics.results.graph import Graph
 from forensics.results.info import Info
+from forensics.results.log import Log
+from forensics.results.patches import FixPlan
+from forensics.results.pauses import Pauses
 from forensics.results.postmortem import Postmortem
 from forensics.results.receipts import ReceiptChecks, Verification
 from forensics.results.recorder import Alert
 from forensics.results.review import Review, ReviewCheck
+from forensics.results.runbooks import FreezePlan
 from forensics.results.status import StatusReport
 from forensics.results.timeline import Timeline
 from forensics.results.transfer import Imported
@@ -26,7 +32,11 @@ DOCUMENTS: dict[str, type[BaseModel]] = {
     "report": Postmortem,
     "info": Info,
     "why": Governance,
+    "log": Log,
     "predict": Prediction,
+    "fix": FixPlan,
+    "pauses": Pauses,
+    "freeze": FreezePlan,
     "blame": Blame,
     "graph": Graph,
     "status": StatusReport,
@@ -35,6 +45,8 @@ DOCUMENTS: dict[str, type[BaseModel]] = {
     "review": Review,
     "review-check": ReviewCheck,
     "demo": Demo,
+    "catalog": Catalog,
+    "catalog-entry": Entry,
 }
 
 
@@ -43,4 +55,7 @@ def schema(command: str) -> Object:
     if command not in DOCUMENTS:
         raise UsageError(f"There is no schema {command!r}. Choose from: {', '.join(DOCUMENTS)}.")
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | DOCUMENTS[command].model_json_schema(mode="serialization")
+    document = DOCUMENTS[command]
+    return dialect | document.model_json_schema(
+        mode="validation" if document is Entry else "serialization"
+    )

@@ -14,11 +14,11 @@ class SteadyTokens:
     """Numbers this run's tokens in order of appearance. Equal values keep equal tokens."""
 
     def __init__(self, view: View) -> None:
-        self._key_id = view.secrets.key_id
+        self._key_ids = view.secrets.key_id, view.secrets.stand_in_id
         self._numbers: dict[str, int] = {}
 
     def in_json(self, raw: bytes) -> bytes:
-        if self._key_id.encode() not in raw:
+        if not any(key_id.encode() in raw for key_id in self._key_ids):
             return raw
         return TOKEN.sub(self._numbered, raw.decode()).encode()
 
@@ -28,7 +28,7 @@ class SteadyTokens:
         return document if steady == raw else type(document).model_validate_json(steady)
 
     def _numbered(self, match: re.Match[str]) -> str:
-        if match[1] != self._key_id:
+        if match[1] not in self._key_ids:
             return match[0]
         number = self._numbers.setdefault(match[0], len(self._numbers) + 1)
-        return f"{PREFIX}{0:08d}:{number:024d}"
+        return f"{PREFIX}{self._key_ids.index(match[1]):08d}:{number:024d}"

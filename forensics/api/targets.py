@@ -1,5 +1,6 @@
 """Finds the object that `KIND/NAME` means."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import chain
@@ -7,19 +8,30 @@ from itertools import chain
 from forensics.errors import UsageError
 from forensics.evidence.observations import Cluster, Observation
 from forensics.evidence.view import Presence, View
-from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.identity import NAMESPACE, GroupKind, Identity
+from forensics.reconcilers.estate import Estate
+from forensics.render.words import series
+
+
+class MissingError(UsageError):
+    """No such object is there."""
 
 
 def split_target(view: View, target: str) -> tuple[list[GroupKind], str]:
     word, _, name = target.partition("/")
-    if not word or not name:
-        example = (
-            f"{word}/NAME"
-            if word and any(word.lower() in k.names for k in view.kinds)
-            else f"deploy/{word or name}"
+    if os.path.isfile(target) and not _is_a_kind(view, word.partition(".")[0] * bool(name)):
+        raise UsageError(
+            f"{target} is a file, not KIND/NAME. To read it too, give --with {target}."
         )
+    if not word or not name:
+        guesses = f"deploy/{word or name} or app/{word or name}"
+        example = f"{word}/NAME" if _is_a_kind(view, word) else guesses
         raise UsageError(f"{target!r} is not KIND/NAME. Write one word, such as {example}.")
     return [info.kind for info in view.kinds.matching(word)], name
+
+
+def _is_a_kind(view: View, word: str) -> bool:
+    return bool(word) and any(word.lower() in kind.names for kind in view.kinds)
 
 
 def cluster_named(view: View, name: str | None) -> str | None:
@@ -51,9 +63,8 @@ def resolve(
             forbidden |= listing.presence is Presence.FORBIDDEN
         if found:
             break
-    if len(found) > 1:
-        raise _ambiguous(target, [observation.identity for observation in found])
     if found:
+        require_one(target, [observation.identity for observation in found])
         return found[0]
     if forbidden and namespace:
         raise UsageError(
@@ -75,6 +86,30 @@ def resolve(
     )
 
 
+def resolve_syncing(
+    view: Estate, target: str, namespace: str | None, cluster: str | None
+) -> Observation:
+    kinds, default = view.registry.sync_kinds(), view.registry.app_kind
+    found = resolve(view, target if "/" in target else f"{default}/{target}", namespace, cluster)
+    if found.identity.group_kind not in kinds:
+        raise UsageError(
+            f"{target} is no {series([kind.kind for kind in kinds], 'or')}. "
+            f"`forensics why {target}` names the one that manages it."
+        )
+    return found
+
+
+def every_syncing(
+    view: Estate, namespace: str | None, cluster: str | None
+) -> tuple[list[Observation], list[str]]:
+    """What syncs, and the kinds of which there may be more."""
+    kinds = view.registry.sync_kinds()
+    each = view.ask_each(lambda v, kind: v.find(kind, cluster=cluster, namespace=namespace), kinds)
+    listings = dict(zip(kinds, each, strict=True))
+    unseen = [kind.kind for kind, found in listings.items() if found.presence is not Presence.FOUND]
+    return [seen for listing in listings.values() for seen in listing], unseen
+
+
 def resolve_recorded(
     view: View, target: str, namespace: str | None = None, cluster: str | None = None
 ) -> list[Identity]:
@@ -92,6 +127,21 @@ def resolve_recorded(
         others = (i for kind in kinds for i in view.identities(kind=kind))
         raise _missing(target, name, namespace, others, "the recording")
     return found
+
+
+def app_targets(apps: Iterable[str], kind: GroupKind) -> list[tuple[str, str | None]]:
+    """The target and namespace of each `--app`, which is NAME or NAMESPACE/NAME."""
+    named = (app.rpartition("/") for app in apps)
+    return [(f"{kind}/{name}", place or None) for place, _, name in named]
+
+
+def resolve_apps(view: View, apps: Iterable[str], kind: GroupKind) -> list[Identity]:
+    return [found for app in app_targets(apps, kind) for found in resolve_recorded(view, *app)]
+
+
+def require_one(target: str, found: list[Identity]) -> None:
+    if len(found) > 1:
+        raise _ambiguous(target, found)
 
 
 def _ambiguous(target: str, found: list[Identity]) -> UsageError:
@@ -123,7 +173,7 @@ def _missing(
     else:
         hint = "It shows no object of that kind."
     where = f" in namespace {namespace}" if namespace else ""
-    return UsageError(f"There is no {target}{where} in {place}. {hint}")
+    return MissingError(f"There is no {target}{where} in {place}. {hint}")
 
 
 def require_namespace(view: View, namespace: str, cluster: str | None = None) -> None:
@@ -135,3 +185,13 @@ def require_namespace(view: View, namespace: str, cluster: str | None = None) ->
     close = get_close_matches(namespace, names, n=1)
     hint = f"Did you mean {close[0]}?" if close else f"It has: {', '.join(names[:8]) or 'none'}."
     raise UsageError(f"The recording has nothing in namespace {namespace}. {hint}")
+
+
+def require_live_namespace(view: View, namespace: str) -> None:
+    # An account with rights in one namespace may not list them, and then nothing is known.
+    listing = view.find(NAMESPACE)
+    names = sorted({seen.identity.name for seen in listing})
+    if names and listing.presence is Presence.FOUND and namespace not in names:
+        close = get_close_matches(namespace, names, n=1)
+        hint = f"Did you mean {close[0]}?" if close else "`kubectl get namespaces` lists them."
+        raise UsageError(f"The cluster has no namespace {namespace}. {hint}")

@@ -59,14 +59,16 @@ def verify(
             home = homes.pop() if len(homes) == 1 else namespace
             required = declared(facts, str(prerequisites), cluster, home)
             subjects[str(Input(Path(prerequisites)))] = digest(facts)
-        runs: dict[PredicateName, Callable[[], PredicateResult]] = {
-            PredicateName.OBJECT_SET_MATCHES: lambda: object_set_matches(
-                view, manifests, no_extras=no_extras
+        subjects |= rendered.file_digests()
+        runs: dict[PredicateName, Callable[[Estate], PredicateResult]] = {
+            PredicateName.OBJECT_SET_MATCHES: lambda v: object_set_matches(
+                v, manifests, no_extras=no_extras
             ),
-            PredicateName.PREREQUISITES_MET: lambda: prerequisites_met(view, manifests, required),
-            PredicateName.WORKLOADS_CONVERGED: lambda: workloads_converged(view, manifests),
+            PredicateName.PREREQUISITES_MET: lambda v: prerequisites_met(v, manifests, required),
+            PredicateName.WORKLOADS_CONVERGED: lambda v: workloads_converged(v, manifests),
         }
-        outcomes = {name: runs[name]() for name in names}
+        view.prefetch(*(runs[name] for name in names), lambda v: deliveries(v, manifests))
+        outcomes = {name: runs[name](view) for name in names}
         delivery, scope = deliveries(view, manifests), scope_of_moment(view)
         scope.notes += rendered.notes
         if repeats := len(objects) - len(manifests):

@@ -10,7 +10,7 @@ from forensics.kube.identity import SECRET, GroupKind
 from forensics.kube.kinds import Kinds
 from forensics.kube.paths import Path, get, within_any
 from forensics.kube.quantities import same_quantity
-from forensics.kube.tokens import MASK, token_key
+from forensics.kube.tokens import UNKNOWABLE, incomparable, token_key, with_masked_urls
 from forensics.kube.values import ABSENT, Object, mapping, same
 
 BUILT_IN = Kinds()
@@ -85,13 +85,21 @@ class _Walk:
             return
         if reason := self._not_compared(path, want, have):
             self.result.left_out.append((path, reason))
-        elif have is ABSENT and self._not_stored(path, want):
+        elif self._is_unset(have) and self._not_stored(path, want):
             self.result.compared.append(path)
         elif isinstance(want, dict) and (isinstance(have, dict) or _is_map(path, have)):
             self._mapping(path, want, have or {})
         elif isinstance(want, list) and isinstance(have, list):
             self._list(path, want, have)
-        elif have is not ABSENT and token_key(want) != token_key(have):
+        elif want == UNKNOWABLE and have is not ABSENT:
+            self.result.unknown.append((path, "a field is rendered from a hidden value"))
+        elif _match_but_for_credentials(want, have):
+            self.result.compared.append(path)
+            self.result.masked.append(path)
+            self.result.left_out.append((path, MASKED))
+        elif incomparable(want, have) or (
+            have is not ABSENT and token_key(want) != token_key(have)
+        ):
             self.result.unknown.append((path, "a recorded Secret value compares with no file"))
         else:
             self._settle(path, want, have, same(want, have) or same_quantity(path, want, have))
@@ -115,13 +123,15 @@ class _Walk:
             and ("", *path)[-2] not in (*schema.MAPS, "selector")
         )
 
+    def _is_unset(self, have: Any) -> bool:
+        """A built-in kind gives some empty lists and maps back as null."""
+        return have is ABSENT or (have is None and self.kind in BUILT_IN)
+
     def _not_stored(self, path: Path, want: Any) -> bool:
         if isinstance(want, list):
             return not want
         if isinstance(want, dict):
-            return not want and (
-                path[-1] in schema.MAPS or (path[-1], self.kind.kind) == ("selector", "Service")
-            )
+            return not want and schema.is_map(self.kind.kind, path)
         if not self._in_struct(path):
             return False
         if want == "":
@@ -189,9 +199,12 @@ class _Walk:
         self.result.compared.append(path)
         if not equal:
             self.result.differences.append(Change(path, have, want))
-        elif isinstance(want, str) and f"{MASK}@" in want:
-            self.result.masked.append(path)
-            self.result.left_out.append((path, MASKED))
+
+
+def _match_but_for_credentials(want: Any, have: Any) -> bool:
+    if not (isinstance(want, str) and incomparable(want, have)):
+        return False
+    return with_masked_urls(want) == with_masked_urls(have)
 
 
 def _is_map(path: Path, have: Any) -> bool:

@@ -4,12 +4,11 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from forensics.kube.definitions import CRD, defined_kind
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.tokens import without_tokens
 from forensics.kube.values import Object, canonical_json, string
 from forensics.reconcilers.estate import Estate
-
-CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
 
 
 class Manifest(NamedTuple):
@@ -51,10 +50,6 @@ def _is_namespaced(view: Estate, kind: GroupKind) -> bool:
     if view.live or info.versions or not info.namespaced:
         return info.namespaced
     return not view.find(kind, namespace="").observations
-
-
-def defined_kind(crd: Object) -> GroupKind:
-    return GroupKind(string(crd, "spec", "group"), string(crd, "spec", "names", "kind"))
 
 
 def digest(value: Any) -> str:

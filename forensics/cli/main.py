@@ -7,18 +7,29 @@ import sys
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
-from typing import Annotated
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
-from forensics.errors import ForensicsError
+from forensics.cli import options
+from forensics.errors import ForensicsError, UsageError
 
 # Each is a module in `commands` with a function `command`, whose docstring is its help.
-COMMANDS = (
-    *("record", "import", "explain", "replay", "report", "info", "export"),
-    *("why", "predict", "blame", "graph", "status", "verify", "review"),
-    *("demo", "manifests", "schema"),
-)
+GROUPS = {
+    "What happened, and who did it?": ("why", "explain", "log"),
+    "Will my change hold, and how do I make it?": ("predict", "fix", "freeze", "pauses"),
+    "Who owns what?": ("blame", "graph"),
+    "Is green really green, and what would a sync do?": ("status", "verify", "review"),
+    "How do I keep the evidence?": ("record", "import", "export", "info", "manifests"),
+    "How do I show it to others?": ("report", "replay"),
+    "What does this tool know?": ("demo", "catalog", "schema"),
+}
+COMMANDS = tuple(name for names in GROUPS.values() for name in names)
+
+_NO_CATALOG = ("demo", "schema")
 
 _HELP = """Find out which reconciler reverted a change, and how to make the change hold.
 
@@ -26,10 +37,38 @@ It only reads: fixes are printed, never run.
 
 \b
 Examples:
-  forensics demo                    # recorded incidents; needs no cluster
+  forensics why app/shop-prod       # what just happened; needs no recorder
+  forensics fix app/shop-prod spec.syncPolicy.automated.enabled --to false
   forensics record incident.rec     # watch, and explain each revert
-  forensics why app/shop-prod spec.syncPolicy.automated.enabled
+  forensics demo                    # recorded incidents; needs no cluster
 """
+
+
+class _Grouped(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for question, names in GROUPS.items():
+            rows = [
+                (name.ljust(width), command.get_short_help_str(limit=200))
+                for name in names
+                if (command := self.commands.get(name))
+            ]
+            if rows:
+                formatter.write_paragraph()
+                formatter.write_text(question)
+                with formatter.indentation():
+                    formatter.write_dl(rows)
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """For a `--from` that is not taken, the parser would suggest `--repo`."""
+        takes_it_first = any(param.opts == ["recording"] for param in self.params)
+        if takes_it_first and any(word.partition("=")[0] == "--from" for word in args):
+            raise UsageError(
+                f"{self.name} takes its recording first, without --from: {ctx.command_path} REC."
+            )
+        return super().parse_args(ctx, args)
 
 
 def _print_version(asked: bool) -> None:
@@ -66,8 +105,26 @@ def _quiet_on_closed_pipe(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def _with_catalog(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds `--catalog`."""
+
+    @wraps(command)
+    def run(catalog: list[Path] | None, **arguments: object) -> None:
+        from forensics.api.own_entries import using_catalog
+
+        with using_catalog(*catalog or ()):
+            command(**arguments)
+
+    own = signature(command)
+    flag = Parameter("catalog", Parameter.KEYWORD_ONLY, default=None, annotation=options.Catalog)
+    vars(run)["__signature__"] = own.replace(parameters=[*own.parameters.values(), flag])
+    run.__annotations__ = command.__annotations__ | {flag.name: flag.annotation}
+    return run
+
+
 def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
+        cls=_Grouped,
         help=_HELP,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
@@ -77,14 +134,19 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app.callback()(_root)
     for name in names:
         module = f"forensics.cli.commands.{'import_' if name == 'import' else name}"
-        app.command(name)(_quiet_on_closed_pipe(import_module(module).command))
+        command = import_module(module).command
+        app.command(name, cls=_Command)(
+            _quiet_on_closed_pipe(command if name in _NO_CATALOG else _with_catalog(command))
+        )
     return app
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # A terminal is sent what it can show. A file or a pipe gets UTF-8, as from kubectl.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     # Commands build millions of short-lived containers, and hardly any cycles. Only `record` runs
     # long enough for those to add up.
@@ -106,9 +168,8 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    from forensics.evidence.secrets import mask_credentials
+    from forensics.evidence.secrets import masked
     from forensics.render.terminal import printable
 
-    masked = mask_credentials(message.encode(errors="backslashreplace")).decode()
-    print(f"error: {printable(masked)}", file=sys.stderr)
+    print(f"error: {printable(masked(message))}", file=sys.stderr)
     sys.exit(2)

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -32,6 +32,14 @@ AllNamespaces = Annotated[bool, Option("--all-namespaces", "-A", help="Look in e
 Selector = Annotated[
     str | None, Option("--selector", "-l", metavar="LABELS", help="Only objects with these labels.")
 ]
+Apps = Annotated[
+    list[str] | None,
+    Option("--app", metavar="NAME", help="Only this Application and its objects. Repeatable."),
+]
+Verbose = Annotated[
+    bool, Option("--verbose", "-v", help="Show every detail, where text would be short.")
+]
+Noise = Annotated[bool, Option("--noise", help="Also show status, bookkeeping and Events.")]
 Cluster = Annotated[
     str | None, Option("--cluster", metavar="NAME", help="The cluster, where there are several.")
 ]
@@ -49,10 +57,45 @@ With = Annotated[
     list[Path] | None,
     Option("--with", metavar="FILE", help="Also read this file, without storing it. Repeatable."),
 ]
+NoLookBack = Annotated[
+    bool, Option("--no-look-back", help="Read only the present, and no earlier versions.")
+]
+To = Annotated[
+    str | None, Option(metavar="JSON", help="The new value. Anything that is not JSON is a string.")
+]
+Repos = Annotated[
+    list[Path] | None,
+    Option(
+        "--repo",
+        metavar="DIR",
+        help="A Git clone to find origins in; by default, the one you are in. Repeatable.",
+    ),
+]
+Redact = Annotated[
+    bool, Option("--redact", help="Replace commit authors, users and e-mail addresses.")
+]
+Catalog = Annotated[
+    list[Path] | None,
+    Option(
+        "--catalog",
+        metavar="PATH",
+        envvar="FORENSICS_CATALOG",
+        help="Your own catalog entries: a YAML file, or a folder of them. Repeatable.",
+    ),
+]
 _TIME = "RFC 3339, a time of day, or an offset back from the recording's end, such as 10m."
 At = Annotated[str | None, Option("--at", metavar="TIME", help=f"The moment to show: {_TIME}")]
 Since = Annotated[str | None, Option("--since", metavar="TIME", help=f"Start here: {_TIME}")]
 Until = Annotated[str | None, Option("--until", metavar="TIME", help=f"End here: {_TIME}")]
+REASON = Option("--reason", metavar="TEXT", help="Why, for whoever finds the pause later.")
+PausedUntil = Annotated[
+    str | None,
+    Option(
+        "--until",
+        metavar="TIME",
+        help="When it should end: RFC 3339, or a duration such as 4h. Nothing lifts it then.",
+    ),
+]
 Out = Annotated[
     Path | None, Option("--out", metavar="FILE", help="Write to this file, not standard output.")
 ]
@@ -79,3 +122,14 @@ def where(
         contexts=contexts or (),
         kubeconfig=kubeconfig,
     )
+
+
+def value(text: str | None) -> Any:
+    import orjson
+
+    from forensics.kube.values import ABSENT
+
+    try:
+        return ABSENT if text is None else orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return text

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
-from forensics.errors import UsageError
+from forensics.errors import ForensicsError, UsageError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from forensics.render.asked import Asked
     from forensics.render.terminal import Page
+    from forensics.results.runbooks import Runbook
 
 _Result = TypeVar("_Result", bound="BaseModel")
 
@@ -33,7 +35,13 @@ def destination(out: Path | None) -> Iterator[TextIO]:
 
 
 def emit(
-    result: _Result, output: str, out: Path | None, as_text: Callable[["Page", _Result], None]
+    result: _Result,
+    output: str,
+    out: Path | None,
+    as_text: Callable[["Page", _Result], None],
+    *,
+    verbose: bool = False,
+    asked: "Asked | None" = None,
 ) -> None:
     from forensics.render.json import write_json
     from forensics.render.terminal import Page
@@ -42,7 +50,21 @@ def emit(
         if output == "json":
             write_json(stream, result)
         else:
-            as_text(Page(stream), result)
+            as_text(Page(stream, verbose=verbose, asked=asked), result)
+
+
+def emit_script(runbook: "Runbook", out: Path | None) -> None:
+    """Its warnings are in the script, and also go to whoever will not see that."""
+    from forensics.render.terminal import Page
+
+    if runbook.script is None:
+        told = [f"{step.summary}." for step in runbook.steps]
+        raise ForensicsError(" ".join(["There is nothing to run.", *told, *runbook.warnings]))
+    with destination(out) as stream:
+        stream.write(runbook.script)
+        unread = not stream.isatty()
+    if unread:
+        Page(sys.stderr).labelled("warning", *runbook.warnings, indent=0)
 
 
 def conditions(given: Sequence[str] | None, allowed: Sequence[str]) -> set[str]:

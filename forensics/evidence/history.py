@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
+from forensics.evidence.dating import date
 from forensics.evidence.observations import AuditWrite, EventType, Observation, Source
+from forensics.evidence.timing import STREAM_SKEW
 from forensics.kube.identity import SECRET
 from forensics.kube.paths import put
 from forensics.kube.times import SECOND, Time
+from forensics.kube.tokens import incomparable
 from forensics.kube.values import Object, dig, mapping
 
 _STREAMED = (Source.WATCH, Source.LIST)
@@ -18,13 +21,16 @@ def assemble(
     observations: Sequence[Observation], writes: Sequence[AuditWrite] = (), clock_offset: int = 0
 ) -> list[Observation]:
     """One entry a version, oldest first. `observations` come in stored order, and are used up."""
-    incarnations = [_in_order(_merged(group)) for group in _incarnations(observations)]
+    incarnations = [
+        _in_order(_merged(group, clock_offset)) for group in _incarnations(observations)
+    ]
     incarnations.sort(key=lambda run: (run[0].created or run[0].moment, _number(run[0]) or 0))
     history: list[Observation] = []
     for run, following in zip(incarnations, [*incarnations[1:], None], strict=False):
         if writes:
             run = _with_deletion(_with_partial_responses(run, writes), writes, following)  # noqa: PLW2901
         history += run
+    date(history)
     latest = 0
     for version in history:
         if version.source is Source.AUDIT and version.time is not None:
@@ -76,15 +82,22 @@ def _incarnations(observations: Sequence[Observation]) -> list[list[Observation]
     return groups
 
 
-def _merged(versions: list[Observation]) -> list[Observation]:
+def _merged(versions: list[Observation], clock_offset: int) -> list[Observation]:
     """The best sighting of each version, with the fullest body."""
     deletions = {v.resource_version for v in versions if v.type is EventType.DELETED}
+    recalled = [v for v in versions if v.recalled and v.source is Source.WATCH]
+    explained = {(v.type, v.recalled_at) for v in recalled}
+    looked_back = {(v.resource_version, v.recalled_at) for v in recalled}
     sightings: dict[object, list[Observation]] = {}
     for version in sorted(versions, key=lambda v: v.source not in _STREAMED):
         key: object = version.resource_version or id(version)
+        if recalled and _is_superseded(version, explained):
+            continue
         if version.type not in (EventType.ADDED, EventType.MODIFIED):
             key = key, version.type
-        elif version.source is Source.LIST and version.identity.group_kind == SECRET:
+        elif version.time is not None and (key, version.time) in looked_back:
+            pass
+        elif version.source is Source.LIST and _is_rekeyed(version, sightings.get(key, ())):
             # Each run has its own key for tokens, so it needs its own starting point.
             key = key, version.origin
         elif version.source is Source.AUDIT and key in deletions and key not in sightings:
@@ -96,18 +109,51 @@ def _merged(versions: list[Observation]) -> list[Observation]:
             merged += group
             continue
         best = min(group, key=lambda v: (v.time is None, _RANK[v.source]))
+        # A list has a time, but only an event says that nothing lies unseen before it.
+        event = next((v for v in group if v.recalled and v.source is Source.WATCH), None)
+        if event and best.source is not Source.WATCH:
+            best = replace(event, listed_at=best.time if best.source is Source.LIST else None)
         fullest = (
             best if best.has_managed_fields else max(group, key=lambda v: v.has_managed_fields)
         )
+        best = _logged_earlier(best, group, clock_offset) or best
         merged.append(
             replace(best, body=fullest.body, has_managed_fields=fullest.has_managed_fields)
         )
     return merged
 
 
+def _is_rekeyed(listed: Observation, earlier: Sequence[Observation]) -> bool:
+    if listed.identity.group_kind == SECRET:
+        return True
+    return any(v.source in _STREAMED and incomparable(listed.object, v.object) for v in earlier)
+
+
+def _is_superseded(seen: Observation, recalled: set[tuple[EventType, Time | None]]) -> bool:
+    """A list found the object missing, and a look back shows how it went."""
+    if seen.type is EventType.VANISHED:
+        return any(event is EventType.DELETED for event, _ in recalled)
+    return (
+        seen.type is EventType.LEFT and seen.time is not None and (seen.type, seen.time) in recalled
+    )
+
+
+def _logged_earlier(
+    seen: Observation, sightings: list[Observation], clock_offset: int
+) -> Observation | None:
+    """A list shows a version that may be much older, and the log says when that was written."""
+    if seen.type is not EventType.ADDED or seen.time is None:
+        return None
+    limit = seen.time - clock_offset - STREAM_SKEW
+    logged = (v for v in sightings if v.source is Source.AUDIT and v.moment < limit)
+    return min(logged, key=lambda v: v.moment, default=None)
+
+
 def _in_order(versions: list[Observation]) -> list[Observation]:
     # Parts of one stream may have been imported out of order, which sets its times back.
-    if _one_stream(versions) and not any(map(_goes_back, pairwise(versions))):
+    # What a recorder recalled is stored after the list that it led up to.
+    as_stored = _one_stream(versions) and not any(v.recalled_at for v in versions)
+    if as_stored and not any(map(_goes_back, pairwise(versions))):
         return versions
     generations = all(v.generation is not None for v in versions)
     numbers = all(_number(v) is not None for v in versions)

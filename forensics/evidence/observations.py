@@ -3,14 +3,18 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+from forensics.evidence.horizons import Horizon
 from forensics.evidence.narrowing import WHOLE, Narrowing
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.kinds import KindInfo
 from forensics.kube.managed import last_write_time
-from forensics.kube.times import Time, parse_time
+from forensics.kube.times import SECOND, Time, parse_time
 from forensics.kube.values import Object, mapping, string
+
+#: How the origin of a version begins that the API server remembered, and nobody saw arrive.
+RECALLED = "look-back:"
 
 
 class Source(StrEnum):
@@ -30,6 +34,14 @@ class EventType(StrEnum):
     VANISHED = "VANISHED"
     #: No longer matches the recorder's selector. That is no deletion.
     LEFT = "LEFT"
+
+
+class Bounds(NamedTuple):
+    """The first and the last whole second, on the server's clock, in which a write may lie."""
+
+    earliest: Time
+    #: None if no later write has a time.
+    latest: Time | None
 
 
 @dataclass(slots=True, eq=False)
@@ -55,6 +67,12 @@ class Observation:
     content_hash: int | None = None
     #: Pieced together from an audit response that held only part of the object.
     derived: bool = False
+    #: Only for a recalled version. It is worked out on reading (`dating.py`), and never stored.
+    bounds: Bounds | None = None
+    #: For a recalled version in a recording: a time by which the recorder knew that it was there.
+    recalled_at: Time | None = None
+    #: When a recorder's list showed a recalled version as the current one. Worked out on reading.
+    listed_at: Time | None = None
 
     @classmethod
     def of(
@@ -66,6 +84,7 @@ class Observation:
         type: EventType = EventType.ADDED,
         time: Time | None = None,
         origin: str = "",
+        recalled_at: Time | None = None,
     ) -> "Observation":
         metadata = mapping(obj, "metadata")
         generation, version = metadata.get("generation"), metadata.get("resourceVersion")
@@ -82,6 +101,7 @@ class Observation:
             (last_write_time(obj) or 0) if time is None else time,
             bool(metadata.get("managedFields")),
             obj,
+            recalled_at=recalled_at,
         )
 
     @property
@@ -92,6 +112,28 @@ class Observation:
     @property
     def gone(self) -> bool:
         return self.type in (EventType.DELETED, EventType.VANISHED)
+
+    @property
+    def recalled(self) -> bool:
+        return self.time is None and self.origin.startswith(RECALLED)
+
+    @property
+    def dated(self) -> Time | None:
+        """`time`, or the second in which a recalled version is known to have been written."""
+        bounds = self.bounds
+        return bounds.latest if bounds and bounds.earliest == bounds.latest else self.time
+
+    @property
+    def deadline(self) -> Time | None:
+        """A time by which it had been written, if one is known."""
+        if self.bounds is None or self.bounds.latest is None:
+            return self.time
+        return self.bounds.latest + SECOND - 1
+
+    def precedes(self, moment: Time) -> bool:
+        """Whether it is known to have been there before a moment."""
+        latest = self.deadline if self.bounds else self.moment
+        return latest is not None and latest < moment
 
     @property
     def own_version(self) -> str | None:
@@ -214,4 +256,4 @@ class Cluster:
         return next((c.name for c in clusters if alias in (c.name, c.uid, *c.contexts)), None)
 
 
-Evidence: TypeAlias = Observation | AuditWrite | Coverage | Gap | Cluster | KindInfo
+Evidence: TypeAlias = Observation | AuditWrite | Coverage | Gap | Horizon | Cluster | KindInfo

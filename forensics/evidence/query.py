@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from forensics.evidence.observations import Observation, Source
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, format_path
 from forensics.kube.times import Time, format_time
@@ -28,6 +29,12 @@ class Window:
     def overlaps(self, start: Time, end: Time) -> bool:
         since, until = self.since, self.until
         return (since is None or since <= end) and (until is None or start <= until)
+
+    def admits(self, version: Observation) -> bool:
+        """A recalled write belongs to every window in which it may lie."""
+        written = version.bounds and version.source is Source.WATCH
+        latest = (version.deadline or self.since) if written else None
+        return self.overlaps(version.moment, max(version.moment, latest or 0))
 
     def widened(self, by: int) -> "Window":
         since, until = self.since, self.until

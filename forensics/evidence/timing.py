@@ -17,6 +17,10 @@ BACK_OFF = 60 * SECOND
 #: A field's writes this long before and after a window are read with it, since a revert or a fight
 #: inside it may begin or end there. Argo CD's self-heal backs off to a third of this.
 RUN_UP = 900 * SECOND
+#: What a Git generator read may be this old: 3 minutes between polls, and 3 in a cache.
+POLLING = 360 * SECOND
+#: A write can be this much older than an event that arrived before it.
+MARGIN = SECOND
 #: The API server ends a request after this.
 LONGEST_REQUEST = 60 * SECOND
 #: How much the delay between a request's end and the recorder's sight of it varies.

@@ -1,10 +1,11 @@
 """One view of the evidence, whether a recording or the live API stands behind it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Protocol
+from typing import Protocol, Self
 
+from forensics.evidence.horizons import Horizon
 from forensics.evidence.observations import AuditWrite, Cluster, Coverage, Gap, Observation
 from forensics.evidence.secrets import SecretTokens
 from forensics.kube.identity import GroupKind, Identity
@@ -77,6 +78,14 @@ class Census:
     audit_writes: int = 0
     untimed: int = 0
     without_managed_fields: int = 0
+    #: Versions that a look back stored, and the earliest time that one of them has of its own.
+    recalled: int = 0
+    first_recalled: Time | None = None
+
+    @property
+    def earliest(self) -> Time | None:
+        """`start`, or the time before it to which something was recalled."""
+        return min(filter(None, (self.start, self.first_recalled)), default=self.start)
 
 
 class View(Protocol):
@@ -149,6 +158,27 @@ class View(Protocol):
         """What was followed; for a live view, what it has asked for so far."""
 
     def gaps(self) -> Sequence[Gap]: ...
+
+    def horizons(self) -> Sequence[Horizon]:
+        """How far each look back into an API server's memory reached."""
+
+    def prefetch(self, *questions: Callable[[Self], object]) -> None:
+        """Says what will be asked, so that a view that must fetch can fetch side by side.
+
+        It changes no answer. A question may be run several times, on a view that is partly blind,
+        so it must have no effect, and read only through the view that it is given.
+        """
+
+    def recall(self, identities: Iterable[Identity]) -> None:
+        """Says whose histories will be read, so that a view that must fetch them does it at once.
+
+        A live view looks back on an object that is gone only if it is named here.
+        """
+
+    def recall_kinds(
+        self, kinds: Iterable[GroupKind], namespace: str | None = None, name: str = ""
+    ) -> None:
+        """The same, for every object of some kinds, in one namespace or in all."""
 
     def census(self) -> Census: ...
 

@@ -1,8 +1,10 @@
 """A view that hands every question on to another, for subclasses that add to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Self
 
+from forensics.evidence.horizons import Horizon
 from forensics.evidence.observations import AuditWrite, Cluster, Coverage, Gap, Observation
 from forensics.evidence.secrets import SecretTokens
 from forensics.evidence.view import Census, Listing, Lookup, View
@@ -82,6 +84,26 @@ class ViewWrapper:
 
     def gaps(self) -> Sequence[Gap]:
         return self._view.gaps()
+
+    def horizons(self) -> Sequence[Horizon]:
+        return self._view.horizons()
+
+    def prefetch(self, *questions: Callable[[Self], object]) -> None:
+        def wrapped(question: Callable[[Self], object], view: View) -> object:
+            return question(self._rehearsing(view))
+
+        self._view.prefetch(*(partial(wrapped, question) for question in questions))
+
+    def _rehearsing(self, view: View) -> Self:
+        return self._around(view)
+
+    def recall(self, identities: Iterable[Identity]) -> None:
+        self._view.recall(identities)
+
+    def recall_kinds(
+        self, kinds: Iterable[GroupKind], namespace: str | None = None, name: str = ""
+    ) -> None:
+        self._view.recall_kinds(kinds, namespace, name)
 
     def census(self) -> Census:
         return self._view.census()

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from forensics.kube.times import Time, parse_time
 from forensics.kube.values import Object, dig, mappings, string
 
 
@@ -12,6 +13,7 @@ class Condition(NamedTuple):
     reason: str
     message: str
     generation: Any
+    since: Time | None = None
 
     @property
     def true(self) -> bool:
@@ -32,13 +34,17 @@ class Condition(NamedTuple):
 def condition(obj: Object, type: str) -> Condition:
     found = next((c for c in mappings(obj, "status", "conditions") if c.get("type") == type), {})
     words = (string(found, name) for name in ("status", "reason", "message"))
-    return Condition._make((type, *words, found.get("observedGeneration")))
+    since = parse_time(found.get("lastTransitionTime"))
+    return Condition._make((type, *words, found.get("observedGeneration"), since))
 
 
 def behind(obj: Object, observed: Any = None) -> str | None:
     """Says so if the status, or a condition's `observed` generation, is about an older spec."""
     generation = dig(obj, "metadata", "generation")
-    for seen in (dig(obj, "status", "observedGeneration"), observed):
+    for given in (dig(obj, "status", "observedGeneration"), observed):
+        # Some controllers write it as text.
+        is_text = isinstance(given, str) and given.isdecimal() and len(given) < 20
+        seen = int(given) if is_text else given
         if isinstance(seen, int) and isinstance(generation, int) and seen < generation:
             return f"generation {generation} is not observed yet (the status is for {seen})"
     return None

@@ -48,7 +48,7 @@ class _Walk:
         return [entry for version in self._versions for entry in managed.entries(version)]
 
     def compare(self, path: Path, old: Any, new: Any) -> None:
-        if same(old, new) or incomparable(old, new):
+        if same(old, new):
             return
         if isinstance(old, dict) and isinstance(new, dict):
             self._children(path, old, new)
@@ -56,7 +56,10 @@ class _Walk:
             self._children(path, old or {}, new or {})
             if not new:
                 self.changes.append(Change(path, old, new, cosmetic=True))
-        elif not (isinstance(old, list) and isinstance(new, list) and self._list(path, old, new)):
+        elif not (
+            (isinstance(old, list) and isinstance(new, list) and self._list(path, old, new))
+            or incomparable(old, new)
+        ):
             self.changes.append(Change(path, old, new))
 
     def _children(self, path: Path, old: dict[Any, Any], new: dict[Any, Any]) -> None:

@@ -50,3 +50,9 @@ SECRET = GroupKind("", "Secret")
 CONFIG_MAP = GroupKind("", "ConfigMap")
 NAMESPACE = GroupKind("", "Namespace")
 POD = GroupKind("", "Pod")
+#: Workloads, what they own, and what usually stands beside them.
+WORKLOAD_KINDS = (
+    *(GroupKind("apps", k) for k in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")),
+    *(GroupKind("batch", k) for k in ("CronJob", "Job")),
+    *(POD, GroupKind("", "Service"), CONFIG_MAP),
+)

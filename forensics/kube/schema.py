@@ -22,17 +22,26 @@ BOOKKEEPING = NOT_AUTHORED | _metadata(
     *("finalizers", "ownerReferences", "generateName"),
 )
 
-# The API server never fills these in, so whoever holds one sent it.
-NEVER_DEFAULTED = frozenset(
-    {"labels", "annotations", "data", "binaryData", "image", "env", "envFrom", "command", "args"}
-    | {"limits", "nodeSelector", "tolerations", "affinity", "minReadySeconds", "rules", "subjects"}
-)
+#: The annotations in which the printed scripts write down a pause.
+PAUSE_MARKS = "forensics.pause/"
 
 # Maps, as opposed to structs: an empty one is not stored, but an empty value inside one is.
 MAPS = (
     *("labels", "annotations", "data", "binaryData", "nodeSelector", "matchLabels"),
     *("limits", "requests", "hard", "parameters", "volumeAttributes"),
 )
+
+
+def is_atomic_map(kind: str, path: Path) -> bool:
+    """A server-side apply replaces it whole, where a client-side one merges its keys."""
+    return path[-1:] == ("nodeSelector",) or (kind, path) == ("Service", ("spec", "selector"))
+
+
+def is_map(kind: str, path: Path) -> bool:
+    """Of a built-in kind, or of any kind's metadata."""
+    return bool(path) and (path[-1] in MAPS or (path[-1], kind) == ("selector", "Service"))
+
+
 # The built-in fields whose `false` or `0` is not stored. Elsewhere its absence is a real change,
 # as with `allowPrivilegeEscalation: false`.
 ZERO_NOT_STORED = (
@@ -72,32 +81,6 @@ LIST_KEYS: dict[tuple[str, str], tuple[str, ...]] = {
     ("", "secrets"): _NAME,
     ("webhooks", "matchConditions"): _NAME,
 }
-
-IMMUTABLE = {
-    "Deployment.apps": "spec.selector",
-    "DaemonSet.apps": "spec.selector",
-    "ReplicaSet.apps": "spec.selector",
-    "StatefulSet.apps": "spec.selector spec.serviceName spec.volumeClaimTemplates "
-    "spec.podManagementPolicy",
-    "Job.batch": "spec.selector spec.template spec.completions spec.completionMode "
-    "spec.podFailurePolicy spec.backoffLimitPerIndex",
-    "Service": "spec.clusterIP spec.clusterIPs spec.loadBalancerClass spec.healthCheckNodePort",
-    "Secret": "type",
-    "PersistentVolumeClaim": "spec.accessModes spec.storageClassName spec.volumeMode "
-    "spec.volumeName spec.selector spec.dataSource spec.dataSourceRef",
-    "PersistentVolume": "spec.volumeMode spec.csi spec.nfs spec.hostPath spec.local",
-    "ResourceQuota": "spec.scopes",
-    "RoleBinding.rbac.authorization.k8s.io": "roleRef",
-    "ClusterRoleBinding.rbac.authorization.k8s.io": "roleRef",
-    "StorageClass.storage.k8s.io": "provisioner parameters reclaimPolicy volumeBindingMode",
-    "PriorityClass.scheduling.k8s.io": "value preemptionPolicy",
-    "IngressClass.networking.k8s.io": "spec.controller",
-    "RuntimeClass.node.k8s.io": "handler",
-    "CustomResourceDefinition.apiextensions.k8s.io": "spec.scope spec.names.kind",
-}
-# Taking these out of a manifest changes nothing: the server keeps what it assigned.
-KEPT_WHEN_LEFT_OUT = ("clusterIP", "clusterIPs", "healthCheckNodePort")
-POD_CAN_CHANGE = ("image", "activeDeadlineSeconds", "tolerations", "schedulingGates")
 
 QUANTITY_MAPS = (
     *("limits", "requests", "hard", "capacity", "overhead", "podFixed", "min", "max"),

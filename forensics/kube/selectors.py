@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from forensics.errors import UsageError
+from forensics.kube.values import Object, mapping, mappings, string, strings
 
 _NAME = r"[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?"
 _KEY = rf"(?:[a-z0-9](?:[a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_NAME}"
@@ -36,6 +37,20 @@ class LabelSelector:
             (r.key in labels and (r.values is None or str(labels[r.key]) in r.values)) != r.negated
             for r in self._requirements
         )
+
+
+def selects(selector: Object, labels: Mapping[str, object]) -> bool:
+    """For a selector as an object has it, with `matchLabels` and `matchExpressions`."""
+
+    def holds(term: Object) -> bool:
+        key, operator = string(term, "key"), string(term, "operator")
+        found = labels.get(key) in strings(term, "values") if "In" in operator else key in labels
+        return found != ("Not" in operator)
+
+    wanted = mapping(selector, "matchLabels")
+    return all(labels.get(key) == value for key, value in wanted.items()) and all(
+        map(holds, mappings(selector, "matchExpressions"))
+    )
 
 
 def checked_namespace(name: str) -> str:

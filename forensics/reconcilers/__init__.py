@@ -6,6 +6,8 @@ from forensics.reconcilers.declared import sent_by as sent_by
 from forensics.results.causes import Declaration as Declaration
 from forensics.results.causes import Mechanism as Mechanism
 from forensics.results.causes import SourceRef as SourceRef
+from forensics.results.deletions import DeletionCause as DeletionCause
+from forensics.results.governance import Timing as Timing
 from forensics.results.governance import Verdict as Verdict
 from forensics.results.graph import EdgeKind as EdgeKind
 from forensics.results.status import Health as Health

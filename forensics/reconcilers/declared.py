@@ -1,26 +1,29 @@
 """What an object's own marks say about the manifest that was last applied to it."""
 
 from collections.abc import Collection
-from typing import Any
 
 import orjson
 
 from forensics.evidence.observations import Observation
-from forensics.kube import managed, schema
+from forensics.kube import managed
+from forensics.kube.defaults import may_be_default
+from forensics.kube.depth import MAX_DEPTH, bounded
 from forensics.kube.paths import Path, get
 from forensics.kube.schema import LAST_APPLIED
-from forensics.kube.values import ABSENT, Object, string
+from forensics.kube.values import ABSENT, Object, mapping, string
 
 
 def last_applied(obj: Observation) -> Object | None:
     try:
-        manifest = orjson.loads(string(obj.annotations, LAST_APPLIED))
+        manifest = orjson.loads(text := string(obj.annotations, LAST_APPLIED))
     except orjson.JSONDecodeError:
         return None
     if not isinstance(manifest, dict):
         return None
+    if text.count("{") + text.count("[") >= MAX_DEPTH:
+        manifest = dict(bounded(manifest))
     if isinstance(plain := manifest.get("stringData"), dict):
-        manifest["data"] = {**(manifest.get("data") or {}), **plain}
+        manifest["data"] = {**mapping(manifest, "data"), **plain}
     return manifest
 
 
@@ -37,16 +40,10 @@ def sent_by(obj: Observation, path: Path, managers: Collection[str]) -> bool | N
     if value is ABSENT:
         return False
     if own:
-        return True if _never_defaulted(path, value) else None
+        return None if may_be_default(obj.object, path) else True
     # An Apply claims all that it sends, so one that came after the edit did not send this.
     entries = managed.entries(obj.object)
     applied = [e.time or 0 for e in entries if e.manager in managers and e.operation == "Apply"]
     if held and applied and all(entry.time and entry.time < max(applied) for entry in held):
         return False
     return None if held or not obj.has_managed_fields else False
-
-
-def _never_defaulted(path: Path, value: Any) -> bool:
-    if path == ("spec", "replicas"):
-        return bool(value != 1)
-    return not schema.NEVER_DEFAULTED.isdisjoint(step for step in path if isinstance(step, str))

@@ -1,6 +1,8 @@
 """The open handle on the evidence: a view, and the reconcilers that it is read with."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
@@ -24,11 +26,35 @@ from forensics.reconcilers.registry import Registry
 from forensics.results.causes import Declaration, SourceRef
 from forensics.results.status import Health, Sync
 
+_Item = TypeVar("_Item")
+_Answer = TypeVar("_Answer")
+
 
 class Estate(ViewWrapper):
     def __init__(self, view: View, registry: Registry) -> None:
         super().__init__(view)
         self.registry = registry
+
+    def ask(self, question: Callable[["Estate"], _Answer]) -> _Answer:
+        """The answer, after a `prefetch`, whose rules the question must follow."""
+        self.prefetch(question)
+        return question(self)
+
+    def ask_each(
+        self, question: Callable[["Estate", _Item], _Answer], items: Sequence[_Item]
+    ) -> list[_Answer]:
+        """The same, for questions that do not depend on each other."""
+
+        def about(item: _Item, view: Estate) -> _Answer:
+            return question(view, item)
+
+        self.prefetch(*(partial(about, item) for item in items))
+        return [question(self, item) for item in items]
+
+    def at_write(self, version: Observation) -> "Estate":
+        """For a write that has only bounds, their end: its cause was there by then."""
+        end = version.bounds.latest if version.bounds and not version.gone else None
+        return self.at(max(version.moment, end or 0), nearest=True)
 
     def links(self, child: Observation) -> list[Link]:
         """Every tie from an object upwards, including stale ones and rival claims."""
@@ -98,9 +124,23 @@ class Estate(ViewWrapper):
         return self.registry.syncing(parent.identity.group_kind)
 
     def _marked(self, child: Observation, path: Path | None = None) -> Iterator[Link]:
-        for reconciler in self.registry.reconcilers:
-            if path is None or within(path, reconciler.profile.scope):
-                yield from reconciler.links(self, child)
+        found = [
+            link
+            for reconciler in self.registry.asked_about(child)
+            if path is None or within(path, reconciler.profile.scope)
+            for link in reconciler.links(self, child)
+        ]
+        if len(found) > 1:
+            # A program's tie to one of its objects says more than its bare mark or name.
+            better = {link.reconciler.name for link in found if link.is_object}
+            found = [x for x in found if not (x.is_program and x.reconciler.name in better)]
+            found.sort(key=_narrowness)
+        return (x for x in found if path is None or x.part is None or (path and x.part(path)))
+
+
+def _narrowness(link: Link) -> tuple[bool, bool, bool]:
+    """What makes the whole object comes first, and a program that no object stands for last."""
+    return link.is_program, bool(link.part), bool(link.reconciler.profile.scope)
 
 
 def _distinct(found: Iterable[Link]) -> list[Link]:

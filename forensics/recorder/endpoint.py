@@ -13,11 +13,12 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from forensics.errors import UsageError
 from forensics.kube.times import SECOND, now
+from forensics.recorder import metrics
 from forensics.recorder.progress import Progress
 
 # A recorder that has stored nothing, not even a heartbeat, for this long is stuck.
@@ -33,6 +34,8 @@ class Endpoint(ThreadingHTTPServer, Collector):
         host = host.strip("[]") or "127.0.0.1"
         if not (port.isascii() and port.isdigit() and int(port) < 65536):
             raise UsageError(f"--listen takes PORT or HOST:PORT, not {address!r}.")
+        if host == "::" and not socket.has_dualstack_ipv6():
+            host = "0.0.0.0"
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             super().__init__((host, int(port)), _Handler)
@@ -47,6 +50,8 @@ class Endpoint(ThreadingHTTPServer, Collector):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def server_bind(self) -> None:
+        if self.address_family == socket.AF_INET6 and socket.has_dualstack_ipv6():
+            self.socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
         # HTTPServer's own would also look the host up in DNS.
         TCPServer.server_bind(self)
 
@@ -75,24 +80,10 @@ class Endpoint(ThreadingHTTPServer, Collector):
     def collect(self) -> Iterator[Metric]:
         if not (self._progress and self._progress.latest):
             return
-        status, made = self._progress.latest
-        for name, meaning, count in (
-            ("observations", "Versions stored.", status.observations),
-            ("reverts", "Reverts explained.", status.reverts),
-            ("overwrites", "Overwrites explained.", status.overwrites),
-            ("fights", "Fights explained.", status.fights),
-            ("gaps", "Spans in which a kind was not watched.", status.gaps),
-        ):
-            yield CounterMetricFamily(f"forensics_{name}", meaning, count)
-        lag = status.lag_seconds + (now() - made) / SECOND
-        for name, meaning, value in (
-            ("lag_seconds", "Age of the last moment up to which all is stored.", lag),
-            ("holes", "Places where something is forbidden or unreachable.", len(status.holes)),
-            ("kinds", "Kinds being watched.", status.kinds),
-            ("objects", "Objects present.", status.objects),
-            ("recording_bytes", "Size of the recording with its log.", status.size_bytes),
-        ):
-            yield GaugeMetricFamily(f"forensics_{name}", meaning, value)
+        yield from metrics.of_status(*self._progress.latest)
+        yield from metrics.of_findings(self._progress.tally.counts())
+        watch = self._progress.pauses
+        yield from metrics.of_pauses(watch.latest if watch else None)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,6 +1,6 @@
 """How a caller hears from a running recorder."""
 
-from forensics.results.findings import Explanation
+from forensics.results.explanation import Explanation
 from forensics.results.recorder import RecorderStatus
 
 
@@ -14,7 +14,13 @@ class RecordListener:
         """About once a second."""
 
     def findings(self, explanation: Explanation) -> None:
-        """Reverts, overwrites and fights that have not been reported before."""
+        """Reverts, overwrites, fights, sync loops and deletions that were not reported before.
+
+        The deletions are those of Applications, Kustomizations and HelmReleases by a controller.
+        """
+
+    def earlier(self, explanation: Explanation) -> None:
+        """The same, of what happened before the start. Called at most once, after `ready`."""
 
     def notice(self, message: str) -> None:
         """Something that the recording now lacks, or has regained."""

@@ -12,6 +12,7 @@ from forensics.kube.times import SECOND, Time, now, to_datetime
 from forensics.recorder.alerts import Alerts
 from forensics.recorder.ledger import Ledger
 from forensics.recorder.listener import RecordListener
+from forensics.recorder.pause_watch import PauseWatch
 from forensics.results.recorder import RecorderStatus
 from forensics.sources.cluster.follower import Follower
 from forensics.sources.cluster.stream import Stream
@@ -31,6 +32,9 @@ class Progress:
         #: For other threads to read, with the time at which it was made.
         self.latest: tuple[RecorderStatus, Time] | None = None
         self.listening: str | None = None
+        self.looks_back = False
+        self.tally = alerts.tally
+        self.pauses: PauseWatch | None = None
 
     def announce(self, status: RecorderStatus) -> None:
         self._listener.ready(status)
@@ -63,9 +67,12 @@ class Progress:
             namespaces=sorted({subscription.namespace for subscription in watched} - {""}),
             objects=self._ledger.objects,
             observations=self._ledger.stored,
+            recalled=self._ledger.recalled,
             reverts=self._alerts.reverts,
             overwrites=self._alerts.overwrites,
             fights=self._alerts.fights,
+            sync_loops=self._alerts.sync_loops,
+            deletions=self._alerts.deletions,
             gaps=self._gaps,
             lag_seconds=(moment - min(filter(None, heard), default=moment)) / SECOND,
             size_bytes=sum(self._sizes()),
@@ -88,7 +95,8 @@ class Progress:
                 self._listener.notice(f"{word} {line}.")
         for (cluster, reason), kinds in self._untold.items():
             where = f" of {cluster}" if fleet else ""
-            self._listener.notice(f"A gap in {', '.join(sorted(kinds))}{where}: {reason}.")
+            rest = " `forensics info` shows what a look back leaves of it." * self.looks_back
+            self._listener.notice(f"A gap in {', '.join(sorted(kinds))}{where}: {reason}.{rest}")
         self._untold.clear()
 
     def _sizes(self) -> Iterator[int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import orjson
 from cachetools import LRUCache
 
+from forensics.analysis.writes.author import CONTROL_PLANE
 from forensics.evidence.observations import EventType, Observation
 from forensics.kube import managed
 from forensics.kube.diff import diff, without_stamps
@@ -60,9 +61,22 @@ class Suspects:
             kind = identity.group_kind
             paths = [c.path for c in changes if not self._registry.is_bookkeeping(kind, c.path)]
         before, trail.entries, trail.content = trail.entries, _entries(seen.object), content
-        # One manager's writes are one party's, unless several reconcilers write under its name.
         governed = self._is_managed(identity) or dig(current, "metadata", "ownerReferences")
-        return _note(trail.writers, paths, _ANYONE if governed else _writer(before, trail.entries))
+        writer = _ANYONE if governed else self._writer(before, trail.entries)
+        return _note(trail.writers, paths, writer)
+
+    def _writer(self, old: bytes, new: bytes) -> str | None:
+        """The one party that made a write. None if the entries stand still."""
+        if old == new:
+            return _ANYONE if new == b"[]" else None
+        before, after = ({"metadata": {"managedFields": orjson.loads(raw)}} for raw in (old, new))
+        moved = managed.touched(managed.entries(before), managed.entries(after))
+        if len(moved) != 1:
+            return _ANYONE
+        # A reconciler's or an operator's objects share one name, as a client's users do.
+        name = moved[0].manager
+        known = self._registry.writing_as(name) or self._registry.programs.known(name)
+        return _ANYONE if known and name not in CONTROL_PLANE else "/".join(moved[0].key)
 
 
 def _compact(raw: bytes) -> bytes:
@@ -89,12 +103,3 @@ def _note(writers: dict[Path, str], paths: list[Path], writer: str | None) -> bo
 def _entries(obj: Object) -> bytes:
     found = mappings(obj, "metadata", "managedFields")
     return _compact(orjson.dumps([e for e in found if e.get("subresource") != "status"]))
-
-
-def _writer(old: bytes, new: bytes) -> str | None:
-    """None if the entries stand still."""
-    if old == new:
-        return _ANYONE if new == b"[]" else None
-    before, after = ({"metadata": {"managedFields": orjson.loads(raw)}} for raw in (old, new))
-    moved = managed.touched(managed.entries(before), managed.entries(after))
-    return "/".join(moved[0].key) if len(moved) == 1 else _ANYONE

@@ -104,7 +104,7 @@ class Clocks:
             "SELECT w.moment - a.moment FROM observations a "
             "CROSS JOIN observations w USING (object, resource_version) "
             "CROSS JOIN objects o ON o.id = a.object "
-            "WHERE a.source = ? AND w.source = ? AND w.timed AND w.type = ? AND o.cluster = ? "
+            "WHERE a.source = ? AND w.source = ? AND w.timed = 1 AND w.type = ? AND o.cluster = ? "
             "LIMIT ?",
             (audit, watch, schema.TYPES.index(EventType.MODIFIED), self._cluster, _SAMPLE),
         )
@@ -115,7 +115,7 @@ class Clocks:
         streamed = self._tables.observations(
             "v.object IN (SELECT w.object FROM observations w "
             "CROSS JOIN objects p ON p.id = w.object WHERE w.source = ?1 AND w.type = ?2 "
-            "AND w.timed AND p.cluster = ?3 AND p.kind != 'Event' LIMIT ?4) AND v.source <= ?5",
+            "AND w.timed = 1 AND p.cluster = ?3 AND p.kind != 'Event' LIMIT ?4) AND v.source <= ?5",
             schema.SOURCES.index(Source.WATCH),
             schema.TYPES.index(EventType.MODIFIED),
             self._cluster,
@@ -124,7 +124,7 @@ class Clocks:
         )
         latest: dict[Identity, Observation] = {}
         found: list[_Stamp] = []
-        for after in streamed:
+        for after in (version for version in streamed if not version.recalled):
             before, latest[after.identity] = latest.get(after.identity), after
             if before and after.type is EventType.MODIFIED and after.time is not None:
                 moved = managed.touched(*(managed.entries(v.object) for v in (before, after)))

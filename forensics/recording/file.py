@@ -4,15 +4,18 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath, PureWindowsPath
 from typing import TypeAlias
+from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
 from forensics.errors import RecordingError, similar_file
-from forensics.recording import index, schema
+from forensics.recording import index, integrity, schema, seal
 
 File: TypeAlias = str | os.PathLike[str]
+#: The mode of a new recording, and of its copies.
+PRIVATE = 0o600
 
 
 def is_database(path: Path) -> bool:
@@ -72,7 +75,8 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
                 db = _connect(path, "mode=rw")
             db.execute("BEGIN")
             _check_format(db, path)
-            yield db
+            with _suspecting(db, path):
+                yield db
         finally:
             db.close()
 
@@ -85,6 +89,10 @@ def writing(path: Path, *, shared: bool = False) -> Iterator[sqlite3.Connection]
     """
     with _sole_writer(path), explained(path):
         is_new = not path.exists()
+        if is_new:
+            # SQLite gives its journal, -wal and -shm the same mode. It also says what is wrong.
+            with suppress(OSError):
+                path.touch(PRIVATE)
         db = _connect(path, "mode=rwc")
         try:
             empty = not db.execute("PRAGMA page_count").fetchone()[0]
@@ -94,6 +102,8 @@ def writing(path: Path, *, shared: bool = False) -> Iterator[sqlite3.Connection]
                 _check_format(db, path)
             db.execute("PRAGMA cache_size = -32768")
             db.execute("BEGIN IMMEDIATE")
+            if not empty:
+                seal.reopen(db)
             _prepare(db, empty=empty)
             if shared:
                 db.execute("COMMIT")
@@ -101,7 +111,9 @@ def writing(path: Path, *, shared: bool = False) -> Iterator[sqlite3.Connection]
                 db.execute("PRAGMA journal_mode = WAL")
                 db.execute("PRAGMA synchronous = NORMAL")
                 db.execute("BEGIN IMMEDIATE")
-            yield db
+            with _suspecting(db, path):
+                yield db
+            seal.close(db)
             db.execute("COMMIT")
             is_new = False
         finally:
@@ -131,14 +143,43 @@ def scratch(copy_of: sqlite3.Connection | None = None) -> Iterator[sqlite3.Conne
             db.close()
 
 
+@contextmanager
+def _suspecting(db: sqlite3.Connection, path: Path) -> Iterator[None]:
+    """Rows are not checked as they are read, so a damaged one may show as any failure."""
+    try:
+        yield
+    except (
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
+        if (damage := integrity.first_damage(db)) is None:
+            raise
+        raise RecordingError(
+            f"{path} is damaged ({damage.table}: {damage.problem}). "
+            "Run `forensics info --integrity` on it to see what is affected."
+        ) from error
+
+
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, isolation_level=None)
+    return sqlite3.connect(f"{_uri(path.absolute())}?{mode}", uri=True, isolation_level=None)
+
+
+def _uri(path: PurePath) -> str:
+    """SQLite takes no host, so a Windows share is `file:////server/share`."""
+    name = path.as_posix()
+    if isinstance(path, PureWindowsPath):
+        name = name.replace("//?/UNC/", "//", 1).removeprefix("//?/")
+    return f"file://{'' if name.startswith('/') else '/'}{quote(os.fsencode(name), safe='/:')}"
 
 
 def _prepare(db: sqlite3.Connection, *, empty: bool) -> None:
     if empty:
         db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-        db.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
+        db.execute(f"PRAGMA user_version = {schema.FIRST_FORMAT}")
         for statement in schema.TABLES:
             db.execute(statement)
     if not index.is_current(db):

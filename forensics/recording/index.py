@@ -1,24 +1,14 @@
 """What a recording caches about its bodies. All of it can be rebuilt from them."""
 
-import hashlib
 import sqlite3
 
 import orjson
 
-from forensics.kube.diff import without_stamps
+from forensics.evidence.content import content_hash, digest
 from forensics.kube.references import references
-from forensics.kube.values import Object, canonical_json
 from forensics.recording.codec import Bodies
 
 INDEX_VERSION = 1
-
-
-def digest(raw: bytes) -> int:
-    return int.from_bytes(hashlib.blake2b(raw, digest_size=8).digest(), signed=True)
-
-
-def content_hash(obj: Object) -> int:
-    return digest(canonical_json(without_stamps(obj, status=False)))
 
 
 def link_target(kind: str, namespace: str, name: str) -> int:
@@ -45,6 +35,15 @@ def rebuild(db: sqlite3.Connection) -> None:
         add_links(db, owner, references(obj))
     recount(db)
     db.execute("INSERT OR REPLACE INTO meta VALUES ('index_version', ?)", (INDEX_VERSION,))
+
+
+def uncount(db: sqlite3.Connection, rows: list[tuple[int]]) -> None:
+    """Call it before removing observations, where a commit may come before `recount`."""
+    db.executemany(
+        "UPDATE tally SET count = count - 1 WHERE (source, timed, managed) = "
+        "(SELECT source, timed, managed FROM observations WHERE id = ?)",
+        rows,
+    )
 
 
 def recount(db: sqlite3.Connection) -> None:

@@ -2,12 +2,15 @@
 
 import sqlite3
 from collections.abc import Iterator
+from math import inf
+from typing import cast
 
 import orjson
 
+from forensics.evidence.content import content_hash
 from forensics.evidence.observations import Observation, Source
 from forensics.kube.identity import Identity
-from forensics.recording import index, schema
+from forensics.recording import index, plausibility, schema, seal
 from forensics.recording.codec import Bodies, DamagedRowError, decompress
 from forensics.results.document import ObjectRef
 from forensics.results.info import Damage, Integrity
@@ -23,6 +26,7 @@ _TALLIES = (
     "SELECT (SELECT total(count) FROM tally) - (SELECT count(*) FROM observations)",
     "SELECT (SELECT total(count) FROM population) - (SELECT count(*) FROM objects)",
 )
+_LATEST = "SELECT source, max(last) FROM tally WHERE typeof(last) = 'integer' GROUP BY source"
 # A damaged page can also give text that is no UTF-8, in SQLite's own messages too.
 _UNREADABLE = (sqlite3.DatabaseError, UnicodeError)
 
@@ -36,15 +40,25 @@ def check(db: sqlite3.Connection) -> Integrity:
         if len(listed) < _LISTED:
             listed.append(damage)
     return Integrity(
-        intact=not listed, checked_rows=checker.checked, damaged_rows=rows, damage=listed
+        intact=not listed,
+        checked_rows=checker.checked,
+        damaged_rows=rows,
+        damage=listed,
+        sealed=checker.sealed,
     )
+
+
+def first_damage(db: sqlite3.Connection) -> Damage | None:
+    return next(_Checker(db).faults(), None)
 
 
 class _Checker:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db, self._bodies = db, Bodies(db)
         self._indexed = False
-        self.checked = 0
+        #: The last moment that was counted, for each source.
+        self._latest: dict[object, int] = {}
+        self.checked, self.sealed = 0, False
 
     def faults(self) -> Iterator[Damage]:
         try:
@@ -54,6 +68,7 @@ class _Checker:
                     yield Damage(table="file", problem=f"SQLite says: {message.splitlines()[-1]}")
             if any(self._db.execute(query).fetchone()[0] for query in _TALLIES):
                 yield Damage(table="file", problem="rows are missing, or their count is wrong")
+            yield from self._times_and_spans()
         except _UNREADABLE:
             yield Damage(table="file", problem="some of its pages cannot be read")
         for table, examine in (("observations", self._observation), ("writes", self._write)):
@@ -64,6 +79,17 @@ class _Checker:
                         yield damage
             except _UNREADABLE:
                 yield Damage(table=table, problem="a damaged page hides the rest of its rows")
+
+    def _times_and_spans(self) -> Iterator[Damage]:
+        verdicts = seal.verdicts(self._db)
+        for table in plausibility.tables(self._db):
+            yield from () if verdicts.get(table) else plausibility.examine(self._db, table)
+        if self._indexed:
+            self._latest = dict(self._db.execute(_LATEST))
+        self.sealed = bool(verdicts)
+        for table in (table for table, holds in verdicts.items() if not holds):
+            what = "times" if table == "observations" else "rows"
+            yield Damage(table=table, problem=f"its {what} do not match their checksum")
 
     def _observation(self, row: int) -> Damage | None:
         try:
@@ -91,6 +117,8 @@ class _Checker:
             return "it is stored as a change to a damaged row"
         except orjson.JSONDecodeError:
             return "its body is damaged"
+        if not isinstance(obj, dict):
+            return "its body is damaged"
         body = Observation.of(obj, cluster=str(columns[0]), source=Source.DUMP)
         uid, version, generation, created, managed, event, source, timed, moment = columns[5:14]
         agreement = {
@@ -102,8 +130,10 @@ class _Checker:
             "managedFields mark": managed == body.has_managed_fields,
             "type": event in range(len(schema.TYPES)),
             "source": source in range(len(schema.SOURCES)),
-            "time": isinstance(moment, int) and (timed == 1 or (timed, moment) == (0, body.moment)),
-            "digest": not self._indexed or columns[14] == index.content_hash(obj),
+            "time": plausibility.is_time(moment)
+            and cast(int, moment) <= self._latest.get(source, inf)
+            and (timed in (schema.TIMED, schema.RECALLED) or (timed, moment) == (0, body.moment)),
+            "digest": not self._indexed or columns[14] == content_hash(obj),
             "origin": bool(columns[15]),
         }
         wrong = [name for name, agrees in agreement.items() if not agrees]

@@ -8,7 +8,7 @@ import zstandard
 
 from forensics.evidence.observations import EventType, Gap, Source
 from forensics.kube.times import SECOND, Time, now
-from forensics.recording import index, schema
+from forensics.recording import index, past, schema
 from forensics.recording.codec import Bodies, DamagedRowError, compressor
 from forensics.recording.tables import read_clusters
 from forensics.recording.writer import RecordingWriter
@@ -120,16 +120,18 @@ def prune(writer: RecordingWriter, cut: Time) -> Iterator[None]:
     # A base has to outlast the rows that need it, so the newest go first. Until the oldest have
     # gone too, a gap keeps a reader from taking what is left for consecutive versions.
     (oldest,) = db.execute("SELECT coalesce(min(first), 0) FROM tally WHERE timed").fetchone()
+    past.drop_before(db, cut)
     for cluster in read_clusters(db):
         writer.add(Gap(cluster.name, None, "", oldest - 1, cut, _DROPPED))
     while rows := db.execute(
         "SELECT id FROM doomed ORDER BY id DESC LIMIT ?", (_SLICE,)
     ).fetchall():
+        index.uncount(db, rows)
         db.executemany("DELETE FROM observations WHERE id = ?", rows)
         db.executemany("DELETE FROM doomed WHERE id = ?", rows)
         yield
     db.executemany(
-        f"UPDATE observations SET moment = ?, type = ?, source = {_LIST} "
+        f"UPDATE observations SET moment = ?, type = ?, source = {_LIST}, timed = 1 "
         f"WHERE id = ? AND source IN ({_WATCH}, {_LIST})",
         [(cut, schema.TYPES.index(EventType.ADDED), row) for _, row, _ in state.values()],
     )

@@ -1,9 +1,12 @@
-"""The tables of a recording. `docs/recording-format.md` describes them."""
+"""The tables of a recording. `docs/reference/formats.md` describes them."""
 
 from forensics.evidence.observations import EventType, Source
 
 APPLICATION_ID = 0x464F524E  # "FORN"
-FORMAT_VERSION = 1
+FIRST_FORMAT, FORMAT_VERSION = 1, 2
+
+#: The values of `observations.timed`.
+UNTIMED, TIMED, RECALLED = range(3)
 
 # Stored as their positions, so these may only grow at the end.
 SOURCES = (Source.WATCH, Source.LIST, Source.DUMP, Source.AUDIT)
@@ -72,4 +75,18 @@ TABLES = (
     """CREATE TRIGGER tally_object AFTER INSERT ON objects BEGIN
         INSERT INTO population VALUES (new.api_group, new.kind, 1)
         ON CONFLICT DO UPDATE SET count = count + 1; END""",
+)
+
+#: What format 2 adds.
+PAST = (
+    """CREATE TABLE horizons (
+        cluster TEXT, api_group TEXT, kind TEXT, namespace TEXT, selector TEXT, until INTEGER,
+        since INTEGER, whole_from INTEGER, first INTEGER, ended_by TEXT NOT NULL,
+        versions INTEGER NOT NULL, cause TEXT NOT NULL,
+        PRIMARY KEY (cluster, api_group, kind, namespace, selector, until)) WITHOUT ROWID""",
+    """CREATE TABLE positions (
+        cluster TEXT, api_group TEXT, kind TEXT, namespace TEXT, selector TEXT,
+        resource_version TEXT NOT NULL, listed INTEGER NOT NULL,
+        PRIMARY KEY (cluster, api_group, kind, namespace, selector)) WITHOUT ROWID""",
+    f"CREATE INDEX observations_recalled ON observations (object) WHERE timed = {RECALLED}",
 )

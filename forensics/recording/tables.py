@@ -1,6 +1,6 @@
 """Reads a recording's rows back as evidence.
 
-They are as they were stored, but for messages that quote a Secret: format 1 may hold some uncut.
+They are scrubbed again, since an earlier release may have stored what this one hides.
 """
 
 import sqlite3
@@ -21,11 +21,11 @@ from forensics.evidence.observations import (
     Gap,
     Observation,
 )
-from forensics.evidence.quotations import without_quoted_secrets
+from forensics.evidence.secrets import SecretTokens, masked
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.kinds import KindInfo
 from forensics.kube.values import Object
-from forensics.recording import schema
+from forensics.recording import past, schema
 from forensics.recording.codec import Bodies, DamagedRowError, decompress
 
 #: SQL for the incarnations `o` of one identity.
@@ -41,18 +41,17 @@ _OBSERVATIONS = """
 
 def read_clusters(db: sqlite3.Connection) -> list[Cluster]:
     return [
-        Cluster(name, uid, tuple(orjson.loads(contexts)), server, tuple(orjson.loads(mapped)))
+        Cluster(
+            name, uid, (*orjson.loads(contexts),), masked(server), (*orjson.loads(masked(mapped)),)
+        )
         for name, uid, contexts, server, mapped in db.execute("SELECT * FROM clusters")
     ]
 
 
-def _parsed(raw: bytes) -> Any:
-    return orjson.loads(without_quoted_secrets(raw))
-
-
 class Tables:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, secrets: SecretTokens | None = None) -> None:
         self.db = db
+        self._scrubbed = (secrets or SecretTokens()).rescrubbed
         self._bodies = Bodies(db)
         self._objects: dict[int, tuple[Object, int]] = {}
         self._older_objects: dict[int, tuple[Object, int]] = {}
@@ -65,6 +64,7 @@ class Tables:
         yield from self.kinds()
         yield from self.coverage()
         yield from self.gaps()
+        yield from past.horizons(self.db)
         yield from self.observations()
         yield from self.writes()
 
@@ -93,15 +93,16 @@ class Tables:
                 start,
                 end,
                 Narrowing.from_format_1(selector),
-                why,
+                masked(why),
             )
             for cluster, group, kind, ns, access, start, selector, end, why in rows
         ]
 
     def gaps(self) -> list[Gap]:
+        rows = self.db.execute("SELECT * FROM gaps ORDER BY start")
         return [
-            Gap(cluster, GroupKind(group, kind) if kind else None, *rest)
-            for cluster, group, kind, *rest in self.db.execute("SELECT * FROM gaps ORDER BY start")
+            Gap(cluster, GroupKind(group, kind) if kind else None, home, start, end, masked(why))
+            for cluster, group, kind, home, start, end, why in rows
         ]
 
     def observations(self, where: str = "1", *arguments: Any) -> Iterator[Observation]:
@@ -127,34 +128,41 @@ class Tables:
                 event,
                 source,
                 self._origins.get(origin, ""),
-                moment if timed else None,
+                moment if timed == schema.TIMED else None,
                 moment,
                 bool(managed),
                 partial(self._object, number),
                 content,
+                recalled_at=moment if timed == schema.RECALLED else None,
             )
 
     def writes(self, where: str = "1", *arguments: Any) -> Iterator[AuditWrite]:
         """In order of completion. `where` is SQL over the table `writes`."""
         query = f"SELECT id, body FROM writes WHERE {where} ORDER BY completed, audit_id"
         for row, frame in self.db.execute(query, arguments):
-            yield AuditWrite(**_parsed(decompress(frame, None, "audit writes", row)))
+            raw = decompress(frame, None, "audit writes", row)
+            yield AuditWrite(**orjson.loads(self._scrubbed(raw)))
 
-    def quotes_a_secret(self) -> bool:
+    def holds_a_secret(self) -> bool:
         """Whether the file itself holds more than is read from it."""
         rows = self.db.execute("SELECT id FROM observations")
         writes = self.db.execute("SELECT id, body FROM writes")
+        texts = self.db.execute(
+            "SELECT server || ' ' || destinations FROM clusters "
+            "UNION SELECT reason FROM gaps UNION SELECT reason FROM coverage"
+        )
         bodies = chain(
+            (orjson.dumps(text) for (text,) in texts),
             (self._bodies.read(row) for (row,) in rows),
             (decompress(frame, None, "audit writes", row) for row, frame in writes),
         )
-        return any(without_quoted_secrets(raw) != raw for raw in bodies)
+        return any(self._scrubbed(raw) != raw for raw in bodies)
 
     def _object(self, row: int) -> Object:
         if (kept := self._objects.get(row)) is None:
             if (kept := self._older_objects.get(row)) is None:
                 raw = self._bodies.read(row)
-                kept = _parsed(raw), len(raw)
+                kept = orjson.loads(self._scrubbed(raw)), len(raw)
             # Two generations of plain dicts: this is too hot a path to keep an exact order in.
             if self._room < 0 and len(self._objects) >= _FEWEST_KEPT:
                 self._older_objects, self._objects, self._room = self._objects, {}, _BYTES_KEPT

@@ -2,11 +2,13 @@
 
 import sqlite3
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from cachetools import LRUCache
 
+from forensics.evidence.filling import remaining
+from forensics.evidence.horizons import Horizon
 from forensics.evidence.observations import (
     Access,
     AuditWrite,
@@ -24,8 +26,9 @@ from forensics.kube.identity import EVENT, GroupKind, Identity
 from forensics.kube.kinds import KindInfo, Kinds
 from forensics.kube.references import references
 from forensics.kube.times import Time
-from forensics.recording import index, schema
+from forensics.recording import index, past, schema
 from forensics.recording.histories import Histories
+from forensics.recording.reach import Reach, undated
 from forensics.recording.tables import IS_OBJECT, Tables, read_clusters
 
 _IDENTITY = "o.cluster, o.api_group, o.kind, o.namespace, o.name"
@@ -37,8 +40,10 @@ _MANY = 16
 class _Snapshot:
     """What all moments of one recording share."""
 
-    def __init__(self, db: sqlite3.Connection, known: Iterable[KindInfo]) -> None:
-        self.db, self.tables, self._known = db, Tables(db), list(known)
+    def __init__(
+        self, db: sqlite3.Connection, known: Iterable[KindInfo], secrets: SecretTokens
+    ) -> None:
+        self.db, self.tables, self._known = db, Tables(db, secrets), list(known)
         self.referrers: LRUCache[tuple[Identity, GroupKind], list[Identity]] = LRUCache(2_000)
         self.references: LRUCache[Observation, set[tuple[str, str, str]]] = LRUCache(64)
 
@@ -52,7 +57,15 @@ class _Snapshot:
 
     @cached_property
     def gaps(self) -> list[Gap]:
-        return self.tables.gaps()
+        return remaining(self.tables.gaps(), self.coverage, self.horizons)
+
+    @cached_property
+    def horizons(self) -> list[Horizon]:
+        return past.horizons(self.db)
+
+    @cached_property
+    def reach(self) -> Reach:
+        return Reach(self.horizons)
 
     @cached_property
     def coverage(self) -> list[Coverage]:
@@ -77,7 +90,7 @@ class _Snapshot:
         tally = self.db.execute("SELECT * FROM tally").fetchall()
         audit = self.db.execute("SELECT count(*), min(completed), max(completed) FROM writes")
         writes, *logged = audit.fetchone()
-        times = [moment for row in tally if row[1] for moment in row[4:]]
+        times = [moment for row in tally if row[1] == schema.TIMED for moment in row[4:]]
         times += [moment for span in self.coverage for moment in (span.start, span.end)]
         sources: dict[str, int] = {}
         for source, _, _, count, *_ in tally:
@@ -95,6 +108,8 @@ class _Snapshot:
             audit_writes=writes,
             untimed=sum(row[3] for row in tally if not row[1]),
             without_managed_fields=sum(row[3] for row in tally if not row[2]),
+            recalled=sum(row[3] for row in tally if row[1] == schema.RECALLED),
+            first_recalled=min((h.first for h in self.horizons if h.first), default=None),
         )
 
 
@@ -111,7 +126,7 @@ class RecordingView:
         secrets: SecretTokens | None = None,
     ) -> None:
         self.secrets = secrets or SecretTokens()
-        self._all = _Snapshot(db, known_kinds)
+        self._all = _Snapshot(db, known_kinds, self.secrets)
         self._at: Time | None = None
         self._nearest = False
 
@@ -133,6 +148,20 @@ class RecordingView:
     def coverage(self) -> Sequence[Coverage]:
         return self._all.coverage
 
+    def horizons(self) -> Sequence[Horizon]:
+        return self._all.horizons
+
+    def prefetch(self, *questions: Callable[["RecordingView"], object]) -> None:
+        """It has all that it will ever have."""
+
+    def recall(self, identities: Iterable[Identity]) -> None:
+        """Likewise."""
+
+    def recall_kinds(
+        self, kinds: Iterable[GroupKind], namespace: str | None = None, name: str = ""
+    ) -> None:
+        """Likewise."""
+
     def gaps(self) -> Sequence[Gap]:
         return self._all.gaps
 
@@ -146,6 +175,8 @@ class RecordingView:
 
     def get(self, identity: Identity) -> Lookup:
         version = self._version(identity)
+        if version and not self._nearest and (doubt := undated(version, self._at)):
+            return doubt
         gap = None if self._nearest or not self._all.gaps else self._gap_over(identity, version)
         if version is None:
             access = self._access(identity.group_kind, identity.cluster, identity.namespace)
@@ -188,7 +219,10 @@ class RecordingView:
             (v for v in self.history(event, start) if start <= v.moment <= end and not v.gone)
             for event in self._all.histories.events(subject, start, end)
         )
-        return [first for versions in raised if (first := next(versions, None))]
+        found = [first for versions in raised if (first := next(versions, None))]
+        known = {event.identity for event in found}
+        listed = self._all.reach.events(self._all.histories, subject, start, end)
+        return [*(event for event in listed if event.identity not in known), *found]
 
     def history(self, identity: Identity, since: Time | None = None) -> Sequence[Observation]:
         return self._all.histories.versions(identity, since)
@@ -250,6 +284,8 @@ class RecordingView:
             existed = later.created is None or later.created <= at
             if (version is None or version.gone) and (existed or later.moment - at < STREAM_SKEW):
                 return later
+        if version is None and at is not None and history and self._all.reach.stood(history[0], at):
+            return history[0]
         return version
 
     def _gap_over(self, identity: Identity, version: Observation | None) -> Gap | None:
@@ -296,7 +332,8 @@ class RecordingView:
                 and not span.narrowing
                 and span.start <= moment <= span.end + STREAM_SKEW
             }
-            if current & {Access.WATCHED, Access.NOT_SERVED}:
+            recalled = self._all.reach.covers(name, kind, namespace, moment)
+            if recalled or current & {Access.WATCHED, Access.NOT_SERVED}:
                 continue
             answers.add(
                 Presence.FORBIDDEN if Access.FORBIDDEN in current else Presence.NOT_RECORDED

@@ -7,6 +7,8 @@ import orjson
 import zstandard
 from cachetools import LRUCache
 
+from forensics.evidence.content import content_hash, digest
+from forensics.evidence.horizons import Horizon
 from forensics.evidence.observations import (
     AuditWrite,
     Cluster,
@@ -17,12 +19,12 @@ from forensics.evidence.observations import (
     Observation,
     Source,
 )
-from forensics.evidence.secrets import SecretTokens
+from forensics.evidence.secrets import SecretTokens, masked
 from forensics.kube.identity import SECRET, GroupKind
 from forensics.kube.kinds import KindInfo
 from forensics.kube.references import references
-from forensics.kube.tokens import without_tokens
-from forensics.recording import index, schema
+from forensics.kube.tokens import PREFIX, without_tokens
+from forensics.recording import index, past, schema
 from forensics.recording.codec import compressor
 from forensics.recording.tables import read_clusters
 
@@ -85,6 +87,9 @@ class RecordingWriter:
                 self._coverage(evidence)
             case Gap():
                 self._gap(evidence)
+            case Horizon():
+                self._know_cluster(evidence.cluster)
+                past.add_horizon(self.db, replace(evidence, cause=masked(evidence.cause)))
             case Cluster():
                 self.join(evidence)
             case KindInfo():
@@ -118,8 +123,8 @@ class RecordingWriter:
                 cluster.name,
                 cluster.uid,
                 orjson.dumps(cluster.contexts).decode(),
-                orjson.loads(self.secrets.scrubbed_json(cluster.server)),
-                orjson.dumps(cluster.destinations).decode(),
+                masked(cluster.server),
+                masked(orjson.dumps(cluster.destinations).decode()),
             ),
         )
         return cluster
@@ -140,6 +145,10 @@ class RecordingWriter:
         else:
             base, depth, frame = None, 0, self._plain.compress(raw)
         key = owner, seen.resource_version, _variant(seen, raw)
+        when = schema.UNTIMED if seen.time is None else schema.TIMED, seen.moment
+        if seen.recalled and seen.recalled_at is not None:
+            past.make_room(self.db)
+            when = schema.RECALLED, seen.recalled_at
         cursor = self.db.execute(
             "INSERT OR IGNORE INTO observations VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?,?)",
             (
@@ -148,10 +157,9 @@ class RecordingWriter:
                 _TYPE[seen.type],
                 _SOURCE[seen.source],
                 self._origin(seen.origin),
-                seen.time is not None,
-                seen.moment,
+                *when,
                 seen.has_managed_fields,
-                index.content_hash(obj),
+                content_hash(obj),
                 base,
                 frame,
             ),
@@ -237,7 +245,14 @@ class RecordingWriter:
         self.db.execute(
             "INSERT INTO coverage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) "
             "ON CONFLICT DO UPDATE SET end = max(end, excluded.end)",
-            (*where, span.access.value, span.start, str(span.narrowing), span.end, span.reason),
+            (
+                *where,
+                span.access.value,
+                span.start,
+                str(span.narrowing),
+                span.end,
+                masked(span.reason),
+            ),
         )
 
     def _gap(self, gap: Gap) -> None:
@@ -245,7 +260,14 @@ class RecordingWriter:
         self.db.execute(
             "INSERT INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?) "
             "ON CONFLICT DO UPDATE SET end = max(end, excluded.end)",
-            (gap.cluster, *(gap.kind or ("", "")), gap.namespace, gap.start, gap.end, gap.reason),
+            (
+                gap.cluster,
+                *(gap.kind or ("", "")),
+                gap.namespace,
+                gap.start,
+                gap.end,
+                masked(gap.reason),
+            ),
         )
 
     def _kind(self, info: KindInfo) -> None:
@@ -260,9 +282,11 @@ class RecordingWriter:
 def _variant(seen: Observation, raw: bytes) -> int:
     """Tells apart the sightings of one resourceVersion that are each worth keeping."""
     if not seen.resource_version:
-        return index.digest(without_tokens(raw, seen.origin) + seen.type.encode())
-    if seen.source is Source.LIST and seen.identity.group_kind == SECRET:
-        return index.digest(f"{seen.origin}/{seen.type}".encode())
+        return digest(without_tokens(raw, seen.origin) + seen.type.encode())
+    if seen.source is Source.LIST and (
+        seen.identity.group_kind == SECRET or PREFIX.encode() in raw
+    ):
+        return digest(f"{seen.origin}/{seen.type}".encode())
     ending = max(_TYPE[seen.type] - _TYPE[EventType.MODIFIED], 0)
     return (
         ending << 4 | _SOURCE[seen.source] << 2 | seen.has_managed_fields << 1 | (seen.time is None)

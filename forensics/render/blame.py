@@ -8,8 +8,10 @@ from typing import Any
 from forensics.kube.paths import Path, get, parse_path
 from forensics.kube.tokens import token_key
 from forensics.kube.values import show
-from forensics.render.contrast import contrast
+from forensics.render.contrast import change_text
+from forensics.render.finding_parts import when_text
 from forensics.render.json import inert
+from forensics.render.origins import origin_text, write_origin
 from forensics.render.scope import write_scope
 from forensics.render.terminal import Page, clock, located, value_text
 from forensics.render.words import writer_text
@@ -53,6 +55,9 @@ def write_blame(page: Page, blame: Blame) -> None:
         comment = _comment(field, day) if field and not line.endswith(":") else ""
         page.verbatim(text.ljust(_COMMENT_COLUMN), (f"  # {comment}" if comment else "", "cyan"))
     page.blank()
+    if len(blame.fields) == 1 and blame.fields[0].origin:
+        write_origin(comments, blame.fields[0].origin)
+        page.blank()
     if any(field.holders and not field.last_write for field in blame.fields):
         comments.text(
             '"<=" marks a time from managedFields: when that manager last changed any of its '
@@ -77,18 +82,21 @@ def _write_history(page: Page, blame: Blame) -> None:
     for write in history:
         if write.after_gap:
             page.text("(a gap: writes may be missing here)", indent=2, style="yellow")
-        lead = f"  {_when(write.time, blame.scope.end, exact=True)}  "
+        when = when_text(write) if write.bounds else _when(write.time, blame.scope.end, exact=True)
+        lead = f"  {when}  "
         who = f"  {writer_text(write)}" if write.action in WRITTEN else ""
         forgotten = ", gone from managedFields" if write.forgotten else ""
         page.hanging(lead, f"rv {write.resource_version or '?'}{who}{forgotten}")
         page.hanging(" " * len(lead), _what(write, blame.field), style="bold")
+        if told := origin_text(write.origin):
+            page.hanging(" " * len(lead), told)
     page.blank()
 
 
 def _what(write: PastWrite, asked: str | None) -> str:
     field = f"{write.field}: " if write.field and write.field != asked else ""
     if write.action is Action.CHANGED:
-        return f"{field}{' -> '.join(contrast(write.before, write.value))}"
+        return field + change_text(write.before, write.value)
     value = f": {value_text(write.value)}" if write.value else ""
     return f"object {write.action}{value}"
 
@@ -100,7 +108,7 @@ def _comment(field: BlamedField, day: datetime | None) -> str:
     if write:
         when = f" {_when(write.time, day)}" if write.time else ""
         parts.insert(0, writer_text(write) + when)
-    return "; ".join(parts)
+    return "; ".join(filter(None, (*parts, origin_text(field.origin))))
 
 
 def _holder(holder: Holder, day: datetime | None) -> str:

@@ -1,22 +1,37 @@
-"""Two long values, each cut so that where they differ still shows."""
+"""How every output puts values side by side. `kube/contrast.py` finds where they differ."""
 
+from collections.abc import Callable
+
+from forensics.kube import contrast as raw
 from forensics.render.terminal import value_text
 from forensics.results.document import FieldValue
 
-_LIMIT, _CONTEXT = 60, 16
-_WHOLE = 1 << 30
+
+def contrast(*values: FieldValue | None) -> list[str]:
+    """Each value, cut so that where it differs from the others still shows."""
+    texts = iter(raw.apart(*(value.raw for value in values if value)))
+    return [next(texts) if value else value_text(None) for value in values]
 
 
-def contrast(old: FieldValue | None, new: FieldValue | None) -> tuple[str, str]:
-    texts = value_text(old, _WHOLE), value_text(new, _WHOLE)
-    differing = (n for n, (a, b) in enumerate(zip(*texts, strict=False)) if a != b)
-    start = next(differing, 0) - _CONTEXT
-    if max(map(len, texts)) <= _LIMIT or start <= len("..."):
-        return value_text(old, _LIMIT), value_text(new, _LIMIT)
-    first, second = (
-        f"...{text[start:]}"
-        if len(text) - start <= _LIMIT
-        else f"...{text[start:][: _LIMIT - 6]}..."
-        for text in texts
-    )
-    return first, second
+def itemised(old: FieldValue | None, new: FieldValue | None) -> str | None:
+    """The items or lines that differ, where the values have such parts."""
+    return raw.itemised(old.raw, new.raw) if old and new else None
+
+
+def change_text(
+    old: FieldValue | None,
+    new: FieldValue | None,
+    arrow: str = "->",
+    quote: Callable[[str], str] = str,
+) -> str:
+    """Such as `1 -> 2`, or `-"--quiet" +"--verbose"` for a list."""
+    parts = itemised(old, new)
+    return quote(parts) if parts else f" {arrow} ".join(map(quote, contrast(old, new)))
+
+
+def from_to(
+    old: FieldValue | None, new: FieldValue | None, quote: Callable[[str], str] = str
+) -> str:
+    """The same, as it reads after "changed the field"."""
+    parts = itemised(old, new)
+    return f"({quote(parts)})" if parts else "from {} to {}".format(*map(quote, contrast(old, new)))

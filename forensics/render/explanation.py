@@ -2,183 +2,186 @@
 
 from collections.abc import Sequence
 
-from forensics.kube.users import is_person
+from forensics.kube.identity import SECRET
+from forensics.render import changed_back, reverts
 from forensics.render.contrast import contrast
+from forensics.render.deletions import write_deletions
+from forensics.render.finding_parts import in_turn, row_of, subject_text, when_text
 from forensics.render.fixes import write_fix_summaries, write_fixes
-from forensics.render.scope import write_scope
+from forensics.render.log import write_changes
+from forensics.render.ranked_rows import finding_rows, side_row
+from forensics.render.ranking import write_ranking
+from forensics.render.scope import covered, write_scope
 from forensics.render.stories import found_text
-from forensics.render.terminal import Page, clock, count, located, value_text
-from forensics.render.words import cause_text, confidence_text, seconds_text, writer_text
-from forensics.results.document import ObjectRef
+from forensics.render.sync_loops import grouped, told_once, write_sync_loops
+from forensics.render.terminal import Page, count, value_text
+from forensics.render.way_on import write_hold, write_way_on
+from forensics.render.words import seconds_text
+from forensics.results.explanation import Explanation, Finding, last_write
 from forensics.results.findings import (
-    Explanation,
     FieldWrite,
-    Fight,
     Held,
     Lead,
     LeadKind,
     NeverTookEffect,
+    Refuted,
     Revert,
 )
+from forensics.results.sync_loops import SyncLoop
 
-_ROUNDS_SHOWN = 3
+_TOGGLES_SHOWN = 3
 _BRIEFS_SHOWN = 8
-_FIXES_SHOWN = 3
-_LOOP = 3
+#: More findings than this are a table or, with `-v`, have their fixes only summarised.
+_FEW = 3
 
 
 def write_explanation(page: Page, explanation: Explanation) -> None:
+    whole, explanation = explanation, told_once(explanation)
     write_findings(page, explanation)
-    toggles = [lead for lead in explanation.leads if lead.kind is LeadKind.BACK_AND_FORTH]
-    if len(toggles) > _ROUNDS_SHOWN:
-        _toggles(page, toggles)
-        _briefly(
-            page, [x for x in explanation.leads if x.kind is not LeadKind.BACK_AND_FORTH], "leads"
-        )
-    else:
-        _briefly(page, explanation.leads, "leads")
-    _briefly(page, explanation.held, "edits that held")
-    found = f"{found_text(explanation)} (searched {explanation.searched})"
+    _last_changes(page, explanation)
+    found = f"{found_text(whole)} (searched {explanation.searched})"
     if explanation.leads:
         found += f", and {count(len(explanation.leads), 'lead')} that the evidence cannot settle"
+    if explanation.refuted:
+        found += f"; the audit log refutes {len(explanation.refuted)} that a watch alone shows"
+    if explanation.held and not page.verbose:
+        found += f"; {count(len(explanation.held), 'edit')} held"
     page.labelled("found", found, indent=0)
-    write_scope(page, explanation.scope)
+    write_scope(page, explanation.scope, short=True, secrets=_may_be_a_secret(page, whole))
+
+
+def _may_be_a_secret(page: Page, found: Explanation) -> bool:
+    """Whether Secrets that were not recorded could change the answer."""
+    undone: list[Finding] = [*found.reverts, *found.overwrites, *found.fights, *found.sync_loops]
+    if any(each.object.identity.group_kind == SECRET for each in undone):
+        return not page.asked.target
+    return not (page.asked.target or found.has_findings or found.leads or found.held)
 
 
 def write_findings(page: Page, explanation: Explanation) -> None:
-    several = len(explanation.scope.clusters) > 1
-    reverts, overwrites = _grouped(explanation.reverts), _grouped(explanation.overwrites)
-    brief = len(reverts) + len(overwrites) + len(explanation.fights) > _FIXES_SHOWN
-    fixes = write_fix_summaries if brief else write_fixes
-    for word, groups in (("REVERTED", reverts), ("OVERWRITTEN", overwrites)):
-        for rounds in groups:
-            _revert(page, word, rounds, several)
-            fixes(page, rounds[-1].fixes)
-            page.blank()
-    for fight in explanation.fights:
-        _fight(page, fight, several)
-        fixes(page, fight.fixes)
+    """With the leads, and the edits that held."""
+    several, explanation = len(explanation.scope.clusters) > 1, told_once(explanation)
+    if page.verbose:
+        _in_full(page, explanation, several)
+        return
+    rows = list(finding_rows(explanation, several))
+    aside: list[Lead | Refuted | Held] = [*explanation.leads, *explanation.refuted]
+    aside += _telling(page, explanation)
+    if len(rows) > _FEW:
+        write_ranking(page, [*rows, *map(side_row, aside)], several)
+        return
+    _entries(page, explanation, several)
+    if len(rows) + len(aside) <= _FEW or not aside[1:]:
+        _briefly(page, aside, "", several)
+    else:
+        write_ranking(page, map(side_row, aside), several, beside=bool(rows))
+
+
+def write_latest(page: Page, past: Explanation) -> Explanation:
+    """What happened last in full, and a line for each of the rest. Returns the first part."""
+    several, past = len(past.scope.clusters) > 1, told_once(past)
+    parts: list[tuple[str, Sequence[Finding]]] = [
+        *(
+            ("overwrites" if word == reverts.OVERWRITTEN else "reverts", x)
+            for word, x in reverts.entries(past)
+        ),
+        *(("fights", [fight]) for fight in past.fights),
+        *(("sync_loops", entry) for entry in grouped(past.sync_loops)),
+        *(("changed_back", entry) for entry in changed_back.grouped(past.changed_back)),
+    ]
+    if not parts:
+        write_findings(page, past)
+        return past
+    name, entry = max(reversed(parts), key=lambda part: _ended(part[1][-1]))
+    latest = Explanation(scope=past.scope).model_copy(update={name: entry})
+    rest = past.model_copy(update={name: [x for x in getattr(past, name) if x not in entry]})
+    _entries(page, latest, several)
+    if rows := [*finding_rows(rest, several), *map(side_row, rest.leads)]:
+        write_ranking(page, rows, several, beside=True)
+    return latest
+
+
+def _ended(finding: Finding) -> float:
+    write = last_write(finding)
+    moment = write.time or (write.bounds.latest if write.bounds else None)
+    return moment.timestamp() if moment else 0
+
+
+def _telling(page: Page, found: Explanation) -> list[Held]:
+    """The edits that held and bear on the answer: those that lost before, or may yet."""
+    if page.asked.target or not found.has_findings:
+        return found.held
+    return [held for held in found.held if held.at_risk or held.reverted_before]
+
+
+def _in_full(page: Page, explanation: Explanation, several: bool) -> None:
+    _entries(page, explanation, several)
+    fixed: list[Revert | SyncLoop] = [
+        *explanation.reverts,
+        *explanation.overwrites,
+        *explanation.sync_loops,
+    ]
+    if is_crowded(explanation) and any(each.fixes for each in fixed):
+        command = "why" if page.asked.command == "why" else "explain REC"
+        page.text(
+            f"For the commands of a fix, name its object: forensics {command} KIND/NAME FIELD -v"
+        )
         page.blank()
+    leads = explanation.leads
+    if len(toggles := [x for x in leads if x.kind is LeadKind.BACK_AND_FORTH]) > _TOGGLES_SHOWN:
+        _toggles(page, toggles)
+        leads = [x for x in leads if x.kind is not LeadKind.BACK_AND_FORTH]
+    _briefly(page, leads, "leads", several)
+    _briefly(page, explanation.refuted, "refuted findings", several)
+    _briefly(page, explanation.held, "edits that held", several)
+
+
+def _last_changes(page: Page, explanation: Explanation) -> None:
+    scope = explanation.scope
+    if explanation.last_changes:
+        page.headline("LAST CHANGES", f"to {explanation.searched}; `forensics log` lists all")
+        write_changes(page, explanation.last_changes, several=len(scope.clusters) > 1)
+        page.blank()
+    elif explanation.unchanged:
+        page.headline("NO CHANGE SEEN", f"to {explanation.searched}")
+        blind = ", apart from what its gaps may hide" * bool(scope.gaps)
+        page.text(f"The evidence covers {covered(scope)}{blind}.", indent=2)
+        page.blank()
+
+
+def is_crowded(explanation: Explanation) -> bool:
+    """Whether there are so many findings that even `-v` only summarises their fixes."""
+    undone = len(list(reverts.entries(explanation)))
+    return undone + len(explanation.fights) + len(grouped(explanation.sync_loops)) > _FEW
+
+
+def _entries(page: Page, explanation: Explanation, several: bool) -> None:
+    fixes = write_fix_summaries if is_crowded(explanation) else write_fixes
+    for word, rounds in reverts.entries(explanation):
+        reverts.write_revert(page, word, rounds, several)
+        if page.verbose:
+            fixes(page, rounds[-1].fixes)
+        else:
+            write_hold(page, rounds[-1], several)
+        page.blank()
+    for fight in explanation.fights:
+        reverts.write_fight(page, fight, several)
+        if page.verbose:
+            fixes(page, fight.fixes)
+        write_way_on(page, fight.object, fight.field, several, fight.fixes)
+        page.blank()
+    changed_back.write_changed_back(page, explanation.changed_back, several)
+    write_sync_loops(page, explanation.sync_loops, several, fixes)
+    write_deletions(page, explanation.deletions, several)
     for request in explanation.never_took_effect:
         _never_took_effect(page, request)
-    if brief and any(found.fixes for found in (*explanation.reverts, *explanation.overwrites)):
-        page.text(
-            "For the commands of a fix, name its object: forensics explain REC KIND/NAME FIELD"
-        )
-        page.blank()
-
-
-def _grouped(findings: list[Revert]) -> list[list[Revert]]:
-    """The rounds of one field that had one cause."""
-    groups: dict[object, list[Revert]] = {}
-    for finding in findings:
-        cause = tuple((ref.identity, ref.uid) for ref in finding.chain) or finding.revert.manager
-        key = finding.object.identity, finding.field, finding.mechanism, cause
-        groups.setdefault(key, []).append(finding)
-    return list(groups.values())
-
-
-def _subject(ref: ObjectRef, field: str | None, several_clusters: bool = False) -> str:
-    cluster = f" in {ref.cluster}" if several_clusters else ""
-    return f"{located(ref)}{cluster}  {field or ''}".rstrip()
-
-
-def _revert(page: Page, word: str, rounds: list[Revert], several: bool) -> None:
-    last = rounds[-1]
-    page.headline(
-        word if last.field else "CAME BACK", _subject(last.object, last.field, several), "red"
-    )
-    repeats = f", {len(rounds)} times" if len(rounds) > 1 else ""
-    repeats += (
-        ": a loop" if len(rounds) >= _LOOP and len({r.edit.manager for r in rounds}) == 1 else ""
-    )
-    confidence = confidence_text(last.confidence, "cause unknown")
-    page.text(f"by {cause_text(last)}{repeats} ({confidence})", indent=2, style="bold")
-    page.blank()
-    if len(rounds) > _ROUNDS_SHOWN:
-        page.text(
-            f"({count(len(rounds) - _ROUNDS_SHOWN, 'earlier round')}; -o json lists all)", indent=2
-        )
-    rows = []
-    for finding in rounds[-_ROUNDS_SHOWN:]:
-        lasted = finding.lasted_seconds
-        after = "" if lasted is None else f", {seconds_text(lasted)} later"
-        if finding.field:
-            edit = " -> ".join(contrast(finding.before, finding.edit.value))
-            revert = " -> ".join(contrast(finding.edit.value, finding.revert.value))
-        else:
-            edit, revert = "deleted it", "created it again"
-        rows += [
-            _row(finding.edit, edit, str(finding.edited_by or "")),
-            _row(finding.revert, revert + after),
-        ]
-    _timeline(page, rows)
-    page.labelled("why then", *last.occasion)
-    if last.declaration:
-        page.labelled("set by", last.declaration.description)
-    _chain(page, last.chain, last.chain_end, several)
-    page.labelled("evidence", *last.evidence)
-    page.labelled("request", *_requests(last))
-    page.labelled("note", *last.meaning)
-    page.labelled("unknown", *last.unknown)
-
-
-def _row(write: FieldWrite, what: str, who: str = "") -> list[str]:
-    version = f"rv {write.resource_version}" if write.resource_version else ""
-    return [clock(write.time), version, f"{who or writer_text(write)}: {what}"]
-
-
-def _timeline(page: Page, rows: list[list[str]]) -> None:
-    page.table(rows, indent=2, header=False)
-    page.blank()
-
-
-def _requests(finding: Revert) -> list[str]:
-    """The audit log's details of the writes that people made."""
-    return [
-        f"{write.user} from {write.source_ip or 'an unknown address'} with "
-        f"{(write.user_agent or 'an unknown client').partition(' ')[0]}, audit ID {write.audit_id}"
-        for write in (finding.edit, finding.revert)
-        if write.audit_id and not write.proxy and is_person(write.user)
-    ]
-
-
-def _chain(page: Page, chain: list[ObjectRef], end: str | None, several: bool) -> None:
-    lines = [
-        f"{'managed by ' * bool(depth)}{_subject(ref, None, several)}"
-        + (f" (UID {ref.uid})" if ref.uid else "")
-        for depth, ref in enumerate(chain)
-    ]
-    page.labelled("chain", *lines, *([f"ends: {end}"] if end else []))
-
-
-def _fight(page: Page, fight: Fight, several: bool) -> None:
-    page.headline("FIGHT", _subject(fight.object, fight.field, several), "red")
-    between = " and ".join(map(str, fight.parties))
-    summary = f"between {between}, {count(len(fight.rounds), 'round')} ({fight.confidence.value})"
-    page.text(summary, indent=2, style="bold")
-    page.blank()
-    shown = fight.rounds[-2 * _ROUNDS_SHOWN :]
-    if len(shown) < len(fight.rounds):
-        page.text(
-            f"({count(len(fight.rounds) - len(shown), 'earlier round')}; -o json lists all)",
-            indent=2,
-        )
-    _timeline(
-        page,
-        [_row(r, f"set {value_text(r.value)} ({r.mechanism.value})", str(r.party)) for r in shown],
-    )
-    for chain in fight.chains:
-        _chain(page, chain, None, several)
-    page.labelled("evidence", *fight.evidence)
-    page.labelled("unknown", *fight.unknown)
 
 
 def _never_took_effect(page: Page, found: NeverTookEffect) -> None:
-    page.headline("NEVER TOOK EFFECT", _subject(found.object, found.field), "yellow")
-    asked = f"asked for {value_text(found.request.value)}"
-    asked += f", but the server stored {value_text(found.stored)}"
-    page.table([_row(found.request, asked)], indent=2, header=False)
+    page.headline("NEVER TOOK EFFECT", subject_text(found.object, found.field), "yellow")
+    values = contrast(found.request.value, found.stored)
+    asked = "asked for {}, but the server stored {}".format(*values)
+    page.table([row_of(found.request, asked)], indent=2, header=False)
     if found.rewritten_by:
         page.labelled("admission", f"the request was changed by {', '.join(found.rewritten_by)}")
     else:
@@ -190,12 +193,18 @@ def _never_took_effect(page: Page, found: NeverTookEffect) -> None:
     page.blank()
 
 
-def _briefly(page: Page, findings: Sequence[Lead] | Sequence[Held], plural: str) -> None:
+def _briefly(
+    page: Page, findings: Sequence[Lead | Refuted | Held], plural: str, several: bool
+) -> None:
     if len(findings) > _BRIEFS_SHOWN:
         page.text(f"({len(findings) - _BRIEFS_SHOWN} earlier {plural}; -o json lists them)")
     for finding in findings[-_BRIEFS_SHOWN:]:
         if isinstance(finding, Lead):
-            _lead(page, finding)
+            _lead(page, finding, several)
+        elif isinstance(finding, Refuted):
+            page.headline("REFUTED", subject_text(finding.object, finding.field), "green")
+            page.text(f"no finding: {finding.reason}", indent=2)
+            _writes(page, finding.writes)
         else:
             _held(page, finding)
         page.blank()
@@ -205,25 +214,30 @@ def _toggles(page: Page, leads: list[Lead]) -> None:
     """People undo their own edits all the time, so many of these share one entry."""
     page.headline("LEADS", f"{len(leads)} fields changed and changed back", "yellow")
     page.text("Each may be one person's own undo. The latest (-o json lists all):", indent=2)
-    rows = [[clock(x.writes[-1].time), _subject(x.object, x.field)] for x in leads[-_ROUNDS_SHOWN:]]
+    rows = [
+        [when_text(x.writes[-1]), subject_text(x.object, x.field)] for x in leads[-_TOGGLES_SHOWN:]
+    ]
     page.table(rows, indent=2, header=False)
     page.labelled("settle", f"with {leads[-1].settle}")
     page.blank()
 
 
-def _lead(page: Page, lead: Lead) -> None:
-    page.headline("LEAD", _subject(lead.object, lead.field), "yellow")
+def _lead(page: Page, lead: Lead, several: bool) -> None:
+    page.headline("LEAD", subject_text(lead.object, lead.field, several), "yellow")
     page.text(lead.summary, indent=2)
-    known = [write for write in lead.writes if write.manager or write.user or write.value]
-    values = contrast(known[0].value, known[-1].value) if len(known) == 2 else ()
-    texts = values or [value_text(write.value) for write in known]
-    rows = [_row(w, f"set {t}" if w.value else "wrote") for w, t in zip(known, texts, strict=True)]
-    page.table(rows, indent=2, header=False)
+    _writes(page, lead.writes)
     page.labelled("settle", f"with {lead.settle}")
+    if not page.verbose:
+        page.command("next", page.asked.log(lead.object, lead.field, several))
+
+
+def _writes(page: Page, writes: list[FieldWrite]) -> None:
+    known = [write for write in writes if write.manager or write.user or write.value]
+    page.table(list(map(row_of, known, in_turn(known))), indent=2, header=False)
 
 
 def _held(page: Page, held: Held) -> None:
-    page.headline("HELD", _subject(held.object, held.field), "green")
+    page.headline("HELD", subject_text(held.object, held.field), "green")
     span = (
         "to the end"
         if held.held_seconds is None
@@ -233,6 +247,6 @@ def _held(page: Page, held: Held) -> None:
         f", after losing {count(held.reverted_before, 'round')}" if held.reverted_before else ""
     )
     what = f"set {value_text(held.edit.value)}; it has held {span}{earlier}"
-    page.table([_row(held.edit, what)], indent=2, header=False)
+    page.table([row_of(held.edit, what)], indent=2, header=False)
     page.labelled("outlook", *filter(None, [held.outlook]))
-    page.labelled("source", *filter(None, [held.delivery]))
+    page.detail("source", *filter(None, [held.delivery]))

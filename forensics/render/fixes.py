@@ -12,6 +12,7 @@ def write_fixes(page: Page, fixes: list[Fix]) -> None:
         page.blank()
         page.labelled(_LABELS[fix.kind], f"{fix.summary}{':' if fix.commands else '.'}")
         _commands(page, fix.commands)
+        _patch(page, fix)
         page.labelled("effects", *fix.side_effects)
         if fix.blast_radius:
             names = ", ".join(map(str, fix.blast_radius))
@@ -25,6 +26,7 @@ def write_fixes(page: Page, fixes: list[Fix]) -> None:
 def write_fix_summaries(page: Page, fixes: list[Fix]) -> None:
     for fix in fixes:
         page.labelled(_LABELS[fix.kind], f"{fix.summary}.")
+        _patch(page, fix)
 
 
 def write_pauses(page: Page, pauses: list[Pause]) -> None:
@@ -32,6 +34,19 @@ def write_pauses(page: Page, pauses: list[Pause]) -> None:
         lift = ". Lift it:" if pause.undo else ""
         page.labelled("" if number else "paused", f"{pause.object}: {pause.description}{lift}")
         _commands(page, pause.undo)
+
+
+def patch_text(fix: Fix) -> str:
+    """What leads up to the command that prints its patch."""
+    place = fix.origin.place if fix.origin else ""
+    line = "" if place in fix.summary else f"It is set in {place}. "
+    shared = "Other objects may share that line. For the diff, and all that it changes:"
+    return line + shared * bool(fix.patch)
+
+
+def _patch(page: Page, fix: Fix) -> None:
+    page.labelled("patch", *filter(None, [patch_text(fix)]))
+    _commands(page, [fix.patch] if fix.patch else [])
 
 
 def _commands(page: Page, commands: list[str]) -> None:

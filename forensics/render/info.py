@@ -2,7 +2,7 @@
 
 from forensics.kube.identity import GroupKind
 from forensics.kube.times import SECOND, format_duration
-from forensics.render.scope import covered, gap_lines
+from forensics.render.scope import covered, gap_lines, reach_lines
 from forensics.render.terminal import Page, count, located
 from forensics.results.info import ClusterSummary, Damage, Info, Integrity
 
@@ -40,6 +40,7 @@ def _write_contents(page: Page, info: Info) -> None:
     page.labelled("from", *_some(info.origins))
     if info.watched_kinds:
         page.labelled("watched", count(len(info.watched_kinds), "kind"))
+    page.labelled("past", *reach_lines(info))
     page.labelled("gaps", *_some(gap_lines(info)) or ["none recorded"])
     page.labelled("not seen", *info.holes)
 

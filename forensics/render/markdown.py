@@ -9,7 +9,7 @@ from forensics.render.terminal import printable
 _ACTIVE = re.compile(
     r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]"
 )
-_LINKED = re.compile(r"[^\s(]*(?:://|www\.|@)[^\s]*[^\s.,;)]")
+_LINKED = re.compile(r"[^\s(]*(?:://|www\.|@)[^\s]*[^\s.,;:)]")
 _BACKTICKS = re.compile("`+")
 
 

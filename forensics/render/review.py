@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from forensics.checks.review.removals import approval_word
+from forensics.render.contrast import change_text
 from forensics.render.scope import write_scope
 from forensics.render.terminal import Page, count, located, stamp
-from forensics.render.verify import contrast, some
+from forensics.render.verify import some
 from forensics.render.words import writer_text
 from forensics.results.review import (
     Outcome,
@@ -31,9 +32,14 @@ def write_review(page: Page, review: Review) -> None:
         count(len(review.additions), "addition"),
         count(len(review.modifications), "modification"),
         count(len(review.removals), "removal"),
+        *([f"{len(review.at_risk)} at risk"] if review.at_risk else []),
         f"{len(review.unchanged)} unchanged",
         *([f"{len(review.undetermined)} undetermined"] if review.undetermined else []),
     )
+    if review.unrendered:
+        page.text("INCOMPLETE: not everything was rendered, so there may be more.", style="red")
+        for reason in review.unrendered:
+            page.text(reason, indent=2)
     page.text(f"{', '.join(sizes)}. Nothing was changed.")
     _heading(page, "Additions", review.additions)
     for item in review.additions:
@@ -43,10 +49,13 @@ def write_review(page: Page, review: Review) -> None:
         _write_item(page, "~", modification, "yellow")
         for change in modification.changes:
             page.text(change.field, indent=6, style="bold")
-            page.text(" -> ".join(contrast(change.live, change.desired)), indent=8)
+            page.text(change_text(change.live, change.desired), indent=8)
     _heading(page, f"Removals: {review.removal_decision}", review.removals)
     for removal in review.removals:
         _write_removal(page, removal)
+    _heading(page, "At risk: these may be deleted", review.at_risk)
+    for removal in review.at_risk:
+        _write_removal(page, removal, "?")
     _heading(page, "Moves: each is one creation and one removal", review.moves)
     for move in review.moves:
         page.hanging(f"  {move.kind}  ", f"{located(move.removed)} -> {located(move.added)}")
@@ -73,16 +82,18 @@ def _heading(page: Page, title: str, items: Sequence[object]) -> None:
 def _write_item(page: Page, sign: str, item: ReviewItem, style: str) -> None:
     name = f"{item.ref.identity.group_kind}/{item.name}"
     place = f" -n {item.namespace}" if item.namespace else ""
+    place += f", by {item.generated_by}" if item.generated_by else ""
     page.hanging(f"  {sign} ", name + place, lead_style=style)
     if item.note:
         page.text(item.note, indent=6)
 
 
-def _write_removal(page: Page, removal: Removal) -> None:
-    _write_item(page, "-", removal, "red")
+def _write_removal(page: Page, removal: Removal, sign: str = "-") -> None:
+    _write_item(page, sign, removal, "red")
     page.labelled("decision", removal.decision, indent=6)
-    page.labelled("tracking", removal.tracking, indent=6)
-    page.labelled("prune", _PRUNE[removal.prune], indent=6)
+    if not removal.generated_by:
+        page.labelled("tracking", removal.tracking, indent=6)
+        page.labelled("prune", _PRUNE[removal.prune], indent=6)
     if removal.seen:
         page.labelled("finalizer", ", ".join(removal.finalizers) or "none", indent=6)
         dependents = some([str(dependent) for dependent in removal.collected])

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from forensics.kube.times import SECOND, format_duration
+from forensics.render.finding_parts import when_text
 from forensics.render.scope import write_scope
-from forensics.render.terminal import Page, clock, count, located, printable
+from forensics.render.status_lines import difference_text, is_green, write_lines
+from forensics.render.terminal import Page, count, located, printable
 from forensics.render.verify import some
 from forensics.render.words import writer_text
 from forensics.results.document import ObjectRef
@@ -28,10 +30,21 @@ _CHANGES_SHOWN = 6
 def write_status(page: Page, report: StatusReport) -> None:
     if not report.entries:
         page.text(f"Nothing {'found' if report.complete else 'seen'}. Searched: {report.searched}.")
+        page.blank()
+    elif page.verbose:
+        _in_full(page, report)
+        page.blank()
     else:
-        counts = {(cell.sync, cell.health): cell.count for cell in report.matrix}
-        rows = [[sync, *(str(counts[sync, health] or "-") for health in Health)] for sync in Sync]
-        page.table([["", *Health], *rows])
+        write_lines(page, report)
+    if report.entries:
+        page.labelled("searched", report.searched, indent=0)
+    write_scope(page, report.scope, short=True)
+
+
+def _in_full(page: Page, report: StatusReport) -> None:
+    counts = {(cell.sync, cell.health): cell.count for cell in report.matrix}
+    rows = [[sync, *(str(counts[sync, health] or "-") for health in Health)] for sync in Sync]
+    page.table([["", *Health], *rows])
     fleet = len(report.scope.clusters) > 1
     plain = [entry for entry in report.entries if _is_plain(entry)]
     for entry in report.entries:
@@ -43,19 +56,11 @@ def write_status(page: Page, report: StatusReport) -> None:
         page.headline(f"{Sync.SYNCED} and {Health.HEALTHY}", f"{len(plain)} entries", "green")
         page.labelled("look at", plain[0].look_first)
         page.labelled("entries", *(_name(entry, fleet) for entry in plain))
-    page.blank()
-    if report.entries:
-        page.labelled("searched", report.searched, indent=0)
-    write_scope(page, report.scope)
-
-
-def _is_green(entry: StatusEntry) -> bool:
-    return (entry.sync, entry.health) == (Sync.SYNCED, Health.HEALTHY) and not entry.false_greens
 
 
 def _is_plain(entry: StatusEntry) -> bool:
     eventful = len(entry.transitions) > 1 or entry.seconds_unobserved
-    return _is_green(entry) and not (entry.details or entry.not_checked or eventful)
+    return is_green(entry) and not (entry.details or entry.not_checked or eventful)
 
 
 def _name(entry: StatusEntry, fleet: bool) -> str:
@@ -63,10 +68,16 @@ def _name(entry: StatusEntry, fleet: bool) -> str:
 
 
 def _write_entry(page: Page, entry: StatusEntry, fleet: bool) -> None:
-    style = "green" if _is_green(entry) else "red" if entry.health is Health.DEGRADED else "yellow"
+    style = "green" if is_green(entry) else "red" if entry.health is Health.DEGRADED else "yellow"
     page.headline(f"{entry.sync} and {entry.health}", _name(entry, fleet), style)
     page.labelled("look at", entry.look_first)
     page.labelled("detail", *some(entry.details))
+    loops = [found for found in entry.out_of_sync if found.cause]
+    page.labelled("sync loop", *some(list(map(difference_text, loops))))
+    page.labelled("differs", *some([difference_text(x) for x in entry.out_of_sync if not x.cause]))
+    if (entry.self_heals or 0) > 1 and not loops:
+        heals = f"{entry.self_heals} in a row, by its own count. A recording would show why."
+        page.labelled("self-heal", heals)
     for found in entry.false_greens:
         page.hanging("  FALSE GREEN  ", found.summary, lead_style="red")
         for line in some(found.evidence):
@@ -88,8 +99,8 @@ def _write_history(page: Page, entry: StatusEntry) -> None:
         if (more := len(transition.preceded_by) - _CHANGES_SHOWN) > 0:
             page.text(f"{count(more, 'earlier change')}: see -o json", indent=20, style="dim")
         for change in transition.preceded_by[-_CHANGES_SHOWN:]:
-            page.hanging(f"    {clock(change.time)}    ", _change(change), style="dim")
-        page.hanging(f"    {clock(transition.time)}  ", _transition(transition))
+            page.hanging(f"    {when_text(change):<12}    ", _change(change), style="dim")
+        page.hanging(f"    {when_text(transition):<12}  ", _transition(transition))
 
 
 def _transition(transition: Transition) -> str:

@@ -1,75 +1,67 @@
-"""Findings as an audience hears them: a question, its answer, and the writes that show it.
+"""The stories in an explanation, and their places on a timeline.
 
 Fields that one write changed and one write put back make one story.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator
 
-from forensics.kube.identity import Identity
-from forensics.render.contrast import contrast
-from forensics.render.terminal import clock, count, value_text
-from forensics.render.words import cause_text, confidence_text, seconds_text, series, writer_text
-from forensics.results.causes import Mechanism
-from forensics.results.document import ObjectRef
-from forensics.results.findings import (
-    Explanation,
-    FieldWrite,
-    Fight,
-    Held,
-    Lead,
-    NeverTookEffect,
-    Revert,
+from forensics.render import episodes
+from forensics.render.contrast import contrast, from_to
+from forensics.render.finding_parts import when_text
+from forensics.render.story import Cite, Story, chain_text, declared_text, unique, will_it_hold
+from forensics.render.sync_loops import told_once
+from forensics.render.terminal import count, value_text
+from forensics.render.words import (
+    cause_text,
+    confidence_text,
+    editor_text,
+    seconds_text,
+    series,
+    writer_text,
 )
-from forensics.results.fixes import Fix
+from forensics.results.causes import Mechanism
+from forensics.results.explanation import Explanation
+from forensics.results.findings import Fight, Held, Lead, NeverTookEffect, Refuted, Revert
 from forensics.results.timeline import Timeline
-
-
-class Cite(NamedTuple):
-    part: Literal["edit", "undo", "seen"]
-    name: str
-    write: FieldWrite
-    party: ObjectRef | None = None
-
-
-@dataclass(kw_only=True)
-class Story:
-    word: str
-    object: ObjectRef
-    fields: list[str]
-    question: str
-    answer: str
-    cites: list[Cite]
-    #: Labelled paragraphs: chain, evidence, unknown and the like.
-    rows: dict[str, list[str]] = field(default_factory=dict)
-    fixes: Sequence[Fix] = ()
 
 
 def on_timeline(timeline: Timeline) -> Iterator[tuple[Story, list[tuple[Cite, int]]]]:
     """Each story, with the index of the step that shows each of its writes."""
-    versions: dict[tuple[Identity, str | None], list[int]] = {}
-    for index, step in enumerate(timeline.steps):
-        versions.setdefault((step.object.identity, step.resource_version), []).append(index)
+    steps = timeline.steps
+    # A deletion can repeat the resourceVersion before it, and some inputs have none.
+    versions: dict[tuple[object, ...], int] = {}
+    deletions: dict[str, int] = {}
+    for index, step in enumerate(steps):
+        versions.setdefault((step.object.identity, step.resource_version, step.time), index)
+        if step.undoes:
+            versions.setdefault((step.object.identity, step.time), index)
+        if step.deletion:
+            deletions.setdefault(step.deletion.id, index)
+
+    def place(story: Story, cite: Cite) -> int | None:
+        write, identity = cite.write, (cite.object or story.object).identity
+        if cite.deletion:
+            return deletions.get(cite.deletion)
+        if cite.object and cite.object == cite.party:
+            return versions.get((identity, write.time))
+        seen = None if write.bounds else write.time
+        return versions.get((identity, write.resource_version, seen))
+
     for story in _stories(timeline.findings):
-        placed = []
-        for cite in story.cites:
-            # A deletion can repeat the resourceVersion before it, and some inputs have none.
-            alike = versions.get((story.object.identity, cite.write.resource_version), [])
-            exact = (n for n in alike if timeline.steps[n].time == cite.write.time)
-            if (found := next(exact, None)) is not None:
-                placed.append((cite, found))
-        yield story, placed
+        yield story, [(c, n) for c in story.cites if (n := place(story, c)) is not None]
 
 
 def _stories(findings: Explanation) -> list[Story]:
     """In order of their first write; those without a time come last."""
+    findings = told_once(findings)
     told = [
         *(_undone("REVERTED", group) for group in _same_writes(findings.reverts)),
         *(_undone("OVERWRITTEN", group) for group in _same_writes(findings.overwrites)),
         *map(_fight, findings.fights),
+        *episodes.stories(findings),
         *map(_never_stored, findings.never_took_effect),
         *map(_lead, findings.leads),
+        *map(_refuted, findings.refuted),
         *map(_held, findings.held),
     ]
     for story in told:
@@ -91,10 +83,6 @@ def _same_writes(reverts: Iterable[Revert]) -> list[list[Revert]]:
     return list(groups.values())
 
 
-def chain_text(chain: Sequence[ObjectRef], subject: ObjectRef) -> str:
-    return " -> ".join(map(str, (*reversed(chain), subject)))
-
-
 def _outcome(revert: Revert, *, overwritten: bool) -> str:
     """Who undid an edit, how, and how soon."""
     done = "Overwritten" if overwritten else "Put back" if revert.field else "Created again"
@@ -107,22 +95,25 @@ def _outcome(revert: Revert, *, overwritten: bool) -> str:
     return f"{done}{later} by {cause_text(revert)}.{caveat}"
 
 
-def editor_text(revert: Revert) -> str:
-    """Who made the edit: the reconciler if it was one, since several share a field manager."""
-    return str(revert.edited_by or writer_text(revert.edit))
-
-
 def begins_with_edit(revert: Revert) -> bool:
     """The object's first version already has the edit, so no diff shows it."""
     return revert.field is not None and revert.before is None
 
 
-def found_text(findings: Explanation) -> str:
-    """Such as "2 reverts and 1 fight"."""
-    sizes = len(findings.reverts), len(findings.overwrites), len(findings.fights)
-    nouns = "revert", "overwrite", "fight"
-    totals = [count(size, noun) for size, noun in zip(sizes, nouns, strict=True) if size]
-    return series(totals) or "no revert, overwrite or fight"
+def found_text(findings: Explanation, *, nothing: bool = True) -> str:
+    """Such as "2 reverts and 1 fight". `nothing` says so if there is none of those kinds."""
+    first = _counted(findings, "revert", "overwrite", "fight")
+    second = _counted(findings, "sync loop", "deletion")
+    if findings.changed_back:
+        second.append(f"{count(len(findings.changed_back), 'field')} changed back")
+    if first or not nothing:
+        return series(first + second)
+    return "no revert, overwrite or fight" + (f", but {series(second)}" if second else "")
+
+
+def _counted(findings: Explanation, *nouns: str) -> list[str]:
+    sizes = {noun: len(getattr(findings, f"{noun.replace(' ', '_')}s")) for noun in nouns}
+    return [count(size, noun) for noun, size in sizes.items() if size]
 
 
 def _edit_text(revert: Revert) -> str:
@@ -131,16 +122,8 @@ def _edit_text(revert: Revert) -> str:
         return f"deleted {revert.object}"
     if revert.before is None:
         return f"set {revert.field} of {revert.object} to {value_text(revert.edit.value)}"
-    change = "from {} to {}".format(*contrast(revert.before, revert.edit.value))
+    change = from_to(revert.before, revert.edit.value)
     return f"changed {revert.field} of {revert.object} {change}"
-
-
-def unique(texts: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(texts))
-
-
-def _question(editor: str, did: str) -> str:
-    return f"{editor} {did}. Will that hold? If not, what will undo it?"
 
 
 def _undone(word: str, group: list[Revert]) -> Story:
@@ -151,7 +134,7 @@ def _undone(word: str, group: list[Revert]) -> Story:
         word=word,
         object=first.object,
         fields=[revert.field or "the whole object" for revert in group],
-        question=_question(editor_text(first), did),
+        question=will_it_hold(editor_text(first), first.object, first.field, first.edit.value),
         answer=_outcome(first, overwritten=overwritten),
         cites=[
             Cite("edit", "edit", first.edit),
@@ -163,7 +146,7 @@ def _undone(word: str, group: list[Revert]) -> Story:
             else [],
             "why then": unique(text for revert in group for text in revert.occasion),
             "chain": [chain_text(first.chain, first.object)] if first.chain else [],
-            "declared": unique(r.declaration.description for r in group if r.declaration),
+            "declared": unique(declared_text(r.declaration) for r in group if r.declaration),
             "meaning": unique(text for revert in group for text in revert.meaning),
             confidence_text(first.confidence, "seen"): unique(
                 text for revert in group for text in revert.evidence
@@ -196,15 +179,16 @@ def _fight(fight: Fight) -> Story:
 
 
 def _never_stored(finding: NeverTookEffect) -> Story:
-    asked = f"set {finding.field} of {finding.object} to {value_text(finding.request.value)}"
+    request = finding.request
+    _, stored = contrast(request.value, finding.stored)
     by = f" by {', '.join(finding.rewritten_by)}" if finding.rewritten_by else ""
     return Story(
         word="NO EFFECT",
         object=finding.object,
         fields=[finding.field],
-        question=_question(writer_text(finding.request), asked),
+        question=will_it_hold(writer_text(request), finding.object, finding.field, request.value),
         answer=f"The request succeeded, but was rewritten{by}: the API server stored "
-        f"{value_text(finding.stored)}. That is no revert.",
+        f"{stored}. That is no revert.",
         cites=[Cite("edit", "request", finding.request)],
     )
 
@@ -224,20 +208,31 @@ def _lead(lead: Lead) -> Story:
             Cite("edit", "write", w) if w in named else Cite("seen", "seen", w) for w in lead.writes
         ],
         rows={
-            "writes": [f"{clock(w.time)}  {writer_text(w)}" for w in named],
+            "writes": [f"{when_text(w)}  {writer_text(w)}" for w in named],
             "needs": [lead.settle],
         },
     )
 
 
+def _refuted(refuted: Refuted) -> Story:
+    return Story(
+        word="REFUTED",
+        object=refuted.object,
+        fields=[refuted.field] if refuted.field else [],
+        question=f"A watch alone shows a finding on {refuted.object}. Does the audit log agree?",
+        answer=f"No finding: {refuted.reason}.",
+        cites=[Cite("seen", "write", write) for write in refuted.writes],
+        rows={"writes": [f"{when_text(w)}  {writer_text(w)}" for w in refuted.writes]},
+    )
+
+
 def _held(held: Held) -> Story:
-    did = f"set {held.field} of {held.object} to {value_text(held.edit.value)}"
     span = "" if held.held_seconds is None else f", {seconds_text(held.held_seconds)} later"
     return Story(
         word="HELD",
         object=held.object,
         fields=[held.field],
-        question=_question(writer_text(held.edit), did),
+        question=will_it_hold(writer_text(held.edit), held.object, held.field, held.edit.value),
         answer=f"It was still in place when the evidence ended{span}.",
         cites=[Cite("edit", "edit", held.edit)],
         rows={

@@ -8,15 +8,17 @@ import textwrap
 from datetime import datetime
 from typing import TextIO
 
-from forensics.kube.tokens import token_key
-from forensics.kube.values import show
+from forensics.kube.contrast import LIMIT, brief
+from forensics.render.asked import Asked
 from forensics.results.document import FieldValue, ObjectRef
 
 _CONTROL = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufffe\uffff]"
 )
 _STYLES = {"bold": "1", "dim": "2", "red": "1;31", "green": "1;32", "yellow": "1;33", "cyan": "36"}
-_UNBREAKABLE = re.compile(r"(?<=\(UID) |(?<= -n) |(?<=\d) (?=(?:ms|s|min)\b)|(?<=\d ms) (?=later)")
+_UNBREAKABLE = re.compile(
+    r"(?<=\(UID) |(?<= -n) |(?<= \d) (?=[A-Z])|(?<=\d) (?=(?:ms|s|min)\b)|(?<=\d ms) (?=later)"
+)
 _LABEL_WIDTH = 10
 
 
@@ -33,13 +35,8 @@ def stamp(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
 
 
-def value_text(value: FieldValue | None, limit: int = 60) -> str:
-    if value is None:
-        return "unknown"
-    if token_key(value.value):
-        return f"<secret {value.value[-6:]}>"
-    text = show(value.raw)
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+def value_text(value: FieldValue | None, limit: int = LIMIT) -> str:
+    return brief(value.raw, limit) if value else "unknown"
 
 
 def located(ref: ObjectRef) -> str:
@@ -53,8 +50,10 @@ def count(number: int, noun: str, plural: str = "") -> str:
 class Page:
     """Writes wrapped lines, in colour only on a terminal that has not asked for none."""
 
-    def __init__(self, stream: TextIO | None = None) -> None:
-        self.stream = stream or sys.stdout
+    def __init__(
+        self, stream: TextIO | None = None, *, verbose: bool = False, asked: Asked | None = None
+    ) -> None:
+        self.stream, self.verbose, self.asked = stream or sys.stdout, verbose, asked or Asked()
         terminal = self.stream.isatty()
         self.colour = (
             terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -76,11 +75,19 @@ class Page:
     def text(self, text: str, *, indent: int = 0, style: str = "") -> None:
         self.hanging(" " * indent, text, style=style)
 
-    def hanging(self, lead: str, text: str, *, lead_style: str = "", style: str = "") -> None:
-        """`lead`, then text that wraps under its own start."""
+    def hanging(
+        self, lead: str, text: str, *, lead_style: str = "", style: str = "", hang: int = 0
+    ) -> None:
+        """`lead`, then text that wraps under its own start, or `hang` columns further in."""
         room = max(20, self.width - len(printable(lead)))
         glued = _UNBREAKABLE.sub("\0", printable(text))
-        wrapped = textwrap.wrap(glued, room, break_long_words=False, break_on_hyphens=False)
+        wrapped = textwrap.wrap(
+            glued,
+            room,
+            subsequent_indent=" " * hang,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
         lines = [line.replace("\0", " ") for line in wrapped]
         for number, line in enumerate(lines or [""]):
             margin = " " * len(printable(lead)) if number else (lead, lead_style)
@@ -94,6 +101,16 @@ class Page:
         for number, paragraph in enumerate(paragraphs):
             lead = " " * indent + f"{'' if number else label:<{_LABEL_WIDTH - 1}} "
             self.hanging(lead, paragraph, lead_style="cyan")
+
+    def detail(self, label: str, *paragraphs: str) -> None:
+        """Only for `-v`."""
+        if self.verbose:
+            self.labelled(label, *paragraphs)
+
+    def command(self, label: str, line: str, *, indent: int = 2) -> None:
+        """Never wrapped, so that it can be pasted."""
+        if line:
+            self.verbatim((f"{' ' * indent}{label:<{_LABEL_WIDTH - 1}} ", "cyan"), (line, "bold"))
 
     def table(self, rows: list[list[str]], *, indent: int = 0, header: bool = True) -> None:
         """Columns as wide as their contents; the last one wraps."""

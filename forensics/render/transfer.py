@@ -25,6 +25,10 @@ def write_imported(page: Page, result: Imported) -> None:
         _write_file(page, _combined(files), with_clusters=named)
     new = sum(file.observations + file.audit_writes - file.already_stored for file in files)
     page.blank()
+    if damaged := sum(file.damaged for file in files):
+        page.text(
+            f"Skipped {count(damaged, 'damaged file')}, named above. Answers may lack writes."
+        )
     if new:
         page.text(f"Added to {result.recording}. Next:", style="bold")
         page.verbatim(f"  forensics explain {quote(result.recording)}")
@@ -37,11 +41,15 @@ def write_exported(page: Page, result: Exported, name: str) -> None:
     if result.format in ("csv", "parquet"):
         amounts = count(result.rows, "row")
     page.text(f"Wrote {amounts} to {name}.")
-    if result.redacted:
-        page.text(
-            "Object names, labels, images, commands and other fields are not redacted. Read it "
-            "before you share it."
-        )
+
+
+def write_kept(page: Page, result: Exported) -> None:
+    page.text("Not redacted, so look these over before you share it:", style="bold")
+    for kept in result.kept:
+        more = kept.objects - len(kept.examples)
+        places = ", ".join(kept.examples) + f" and {more:,} more" * bool(more)
+        page.labelled("kept", f"{kept.what}, in {places}")
+    page.labelled("kept", "names, labels, paths of repositories and images, and all other fields")
 
 
 def _write_file(page: Page, file: ImportedFile, *, with_clusters: bool) -> None:

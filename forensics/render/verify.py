@@ -1,12 +1,8 @@
 """Receipts as text."""
 
-import sys
-from itertools import takewhile
-from operator import eq
-
+from forensics.render.contrast import contrast, itemised
 from forensics.render.scope import write_scope
-from forensics.render.terminal import Page, count, located, stamp, value_text
-from forensics.results.document import FieldValue
+from forensics.render.terminal import Page, count, located, stamp
 from forensics.results.receipts import (
     CheckResult,
     Difference,
@@ -19,7 +15,7 @@ from forensics.results.receipts import (
 
 _STYLES = {"PASS": "green", "WATCH": "yellow", "INCONCLUSIVE": "yellow", "BLOCK": "red"}
 _SHOWN = 8
-_WIDTH = 64
+_SIDES = "authored {}, live {}"
 
 
 def write_verification(page: Page, verification: Verification) -> None:
@@ -44,22 +40,6 @@ def write_verification(page: Page, verification: Verification) -> None:
 def some(lines: list[str], limit: int = _SHOWN) -> list[str]:
     more = len(lines) - limit
     return lines if more <= 1 else [*lines[:limit], f"and {more} more (-o json lists them)"]
-
-
-def contrast(a: FieldValue, b: FieldValue) -> tuple[str, str]:
-    """Two values as text. Long ones are shown from just before where they part."""
-    first, second = (value_text(value, sys.maxsize) for value in (a, b))
-    shared = sum(takewhile(bool, map(eq, first, second)))
-    start = shared - 20 if shared > 40 and max(len(first), len(second)) > _WIDTH else 0
-
-    def cut(text: str) -> str:
-        return (
-            "..." * (start > 0)
-            + text[start : start + _WIDTH]
-            + "..." * (len(text) > start + _WIDTH)
-        )
-
-    return cut(first), cut(second)
 
 
 def _write_predicate(page: Page, predicate: Predicate) -> None:
@@ -105,8 +85,10 @@ def _write_result(page: Page, result: CheckResult) -> None:
     )
     for difference in result.differences:
         page.text(difference.field, indent=4, style="bold")
-        authored, live = contrast(difference.authored, difference.live)
-        page.text(f"authored {authored}, live {live}{_held(difference)}", indent=6)
+        sides = difference.authored, difference.live
+        parts = itemised(*sides)
+        told = f"from authored to live: {parts}" if parts else _SIDES.format(*contrast(*sides))
+        page.text(told + _held(difference), indent=6)
     for line in result.evidence:
         page.hanging("    - ", line)
 

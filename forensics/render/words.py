@@ -1,12 +1,13 @@
 """The words in which every output names writers and causes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from forensics.kube.times import SECOND, format_duration
 from forensics.kube.users import SERVICE_ACCOUNT, is_person
-from forensics.results.causes import Mechanism
+from forensics.results.causes import Action, Mechanism, short_commits
 from forensics.results.findings import Confidence, Revert, Writer
+from forensics.results.log import LoggedChange
 
 _CAUSES = {
     Mechanism.APPLICATIONSET: "{}",
@@ -17,6 +18,19 @@ _CAUSES = {
     Mechanism.OWNER: "its owner, {}",
     Mechanism.OPERATOR: "{} ({})",
     Mechanism.FLUX: "{}",
+}
+_ACTORS = {
+    Mechanism.SELF_HEAL: "self-heal of {}",
+    Mechanism.AUTO_SYNC: "auto-sync of {}",
+    Mechanism.MANUAL_SYNC: "manual sync of {}",
+    Mechanism.PRUNE: "a sync of {}",
+    Mechanism.CASCADE: "the deletion of {}",
+}
+_ACTIONS = {
+    Action.INSTALL: "an install of {}",
+    Action.UPGRADE: "an upgrade of {}",
+    Action.ROLLBACK: "a rollback of {}",
+    Action.DRIFT_CORRECTION: "drift correction of {}",
 }
 
 
@@ -38,6 +52,8 @@ def writer_text(writer: Writer) -> str:
 
 def cause_text(finding: Revert) -> str:
     """What made the write, as it reads after "by"."""
+    if finding.chain and finding.action in _ACTIONS:
+        return _ACTIONS[finding.action].format(finding.chain[0])
     if finding.chain and finding.mechanism in _CAUSES:
         return _CAUSES[finding.mechanism].format(finding.chain[0], finding.reconciler)
     if finding.mechanism is Mechanism.HELM:
@@ -50,8 +66,26 @@ def cause_text(finding: Revert) -> str:
     return writer_text(finding.revert)
 
 
+def actor_text(change: LoggedChange) -> str:
+    """Who made a change and why, as the subject of a sentence."""
+    mechanism, writer = change.mechanism, change.writer
+    if not change.chain:
+        return writer_text(writer)
+    pattern = _ACTIONS.get(change.doing) if change.doing else _ACTORS.get(mechanism)
+    text = (pattern or "{}").format(change.chain[0], change.reconciler)
+    if change.revision:
+        text += f" at {short_commits(change.revision)}"
+    return f"{text} by {writer.user}" if writer.proxy else text
+
+
 def confidence_text(confidence: Confidence, unknown: str) -> str:
     return unknown if confidence is Confidence.UNKNOWN else confidence.value
+
+
+def levels_text(levels: Iterable[Confidence]) -> str:
+    """Of several findings that are told as one, such as "proven or inferred"."""
+    found = set(levels)
+    return " or ".join(confidence_text(x, "cause unknown") for x in Confidence if x in found)
 
 
 def plural(kind: str) -> str:
@@ -74,3 +108,8 @@ def seconds_text(seconds: float) -> str:
 def _is_telling(user: str, manager: str) -> bool:
     """Whether an account says more than the manager's name already does."""
     return manager.partition("-")[0].lower() not in user.rpartition(":")[2]
+
+
+def editor_text(revert: Revert) -> str:
+    """Who made the edit: the reconciler if it was one, since several share a field manager."""
+    return str(revert.edited_by or writer_text(revert.edit))

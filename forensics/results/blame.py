@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from forensics.results.causes import Origin
 from forensics.results.document import Document, FieldValue, ObjectRef, Scope
 from forensics.results.findings import FieldWrite
 from forensics.results.timeline import Action
@@ -24,6 +25,7 @@ class BlamedField(Document):
     holders: list[Holder]
     last_write: FieldWrite | None = None
     """The write that left this value, where the evidence holds it."""
+    origin: Origin | None = None
 
 
 class PastWrite(FieldWrite):
@@ -35,6 +37,8 @@ class PastWrite(FieldWrite):
     after_gap: bool = False
     forgotten: bool = False
     """managedFields no longer names this manager for this field."""
+    origin: Origin | None = None
+    """Only where a field was named."""
 
 
 class Blame(Document):

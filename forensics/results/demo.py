@@ -1,7 +1,7 @@
 """The incidents that ship with the package."""
 
 from forensics.results.document import Document
-from forensics.results.findings import Explanation
+from forensics.results.explanation import Explanation
 
 
 class Incident(Document):
@@ -16,6 +16,6 @@ class Demo(Document):
     incidents: list[Incident]
     """All of them, or the one that was named."""
     saved: list[str]
-    """The copies that `--save` made."""
+    """The recordings that `--save` copied. A clone lies beside its own, under the same name."""
     explanation: Explanation | None
     """Null unless an incident was named."""

@@ -7,9 +7,12 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from forensics.evidence.horizons import Limit
 from forensics.evidence.observations import Observation
 from forensics.kube.identity import Identity
 from forensics.kube.values import ABSENT
+
+SECRETS_LEFT_OUT = "Not all Secrets were recorded: `record --include secret` adds them."
 
 
 class Document(BaseModel):
@@ -87,6 +90,26 @@ class GapSpan(Document):
     reason: str
 
 
+class HorizonSpan(Document):
+    """How far back the API server's memory reached. Silence before that point shows nothing."""
+
+    cluster: str
+    kind: str
+    namespace: str | None
+    name: str | None
+    """Null is every object of the kind."""
+    since: datetime | None
+    """Every write after this second was read. Null if nothing dates that point."""
+    versions: int
+    limit: Limit
+    reason: str
+    """Why it ends there."""
+    until: datetime | None = None
+    """In a recording: when the recorder listed the kind, and looked back from there."""
+    narrowing: str | None = None
+    """In a recording: why only some objects of the kind were kept."""
+
+
 class Scope(Document):
     """What an answer rests on, and what it could not see."""
 
@@ -97,6 +120,7 @@ class Scope(Document):
     objects: int = 0
     audit_writes: int = 0
     gaps: list[GapSpan] = []
+    horizons: list[HorizonSpan] = []
     holes: list[str] = []
     """Kinds that were forbidden or out of reach."""
     notes: list[str] = []

@@ -1,17 +1,15 @@
-"""What `explain` finds."""
+"""Edits that were undone, and the writes that show it."""
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
-from forensics.results.causes import Declaration, Mechanism
-from forensics.results.document import Document, FieldValue, ObjectRef, Scope
+from forensics.evidence.observations import Observation
+from forensics.kube.times import maybe_datetime
+from forensics.results.causes import Action, Declaration, Mechanism, Origin
+from forensics.results.causes import Confidence as Confidence
+from forensics.results.document import Document, FieldValue, ObjectRef
 from forensics.results.fixes import Fix
-
-
-class Confidence(StrEnum):
-    PROVEN = "proven"
-    INFERRED = "inferred"
-    UNKNOWN = "unknown"
 
 
 class Writer(Document):
@@ -30,12 +28,28 @@ class Writer(Document):
     audit_id: str | None = None
 
 
+class TimeBounds(Document):
+    """The first and the last whole second, on the API server's clock, in which a write may lie."""
+
+    earliest: datetime | None
+    latest: datetime | None
+
+    @classmethod
+    def of(cls, version: Observation) -> Self | None:
+        if (bounds := version.bounds) is None:
+            return None
+        earliest, latest = (maybe_datetime(end or None) for end in bounds)
+        return cls(earliest=earliest, latest=latest)
+
+
 class FieldWrite(Writer):
     """One write to a field, and the value that it left."""
 
     resource_version: str | None = None
     time: datetime | None = None
-    """When the version was seen. Null if the evidence does not say."""
+    """When the version was seen, or with `bounds` the second of the write. Null if unknown."""
+    bounds: TimeBounds | None = None
+    """Only for a version that the API server remembered, which nobody saw arrive."""
     value: FieldValue | None = None
     """Null where the whole object was deleted or created."""
 
@@ -71,11 +85,19 @@ class Revert(Document):
     rules: Rules | None = None
     revision: str | None = None
     """The source revision that was synced."""
+    action: Action | None = None
+    """What Flux was doing, where its status or Events show it."""
     edited_by: ObjectRef | None = None
     """The reconciler that made the edit, where it was one."""
     occasion: list[str] = []
     """Why the edit stood for a while, and what then set the reconciler off."""
+    follows: list[str] = []
+    """The IDs of the findings on its reconciler that set it off."""
     declaration: Declaration | None = None
+    origin: Origin | None = None
+    """Of the value that the reconciler wrote, as it was then."""
+    git_log: str | None = None
+    """The command that lists the commits that were synced since the edit."""
     evidence: list[str] = []
     meaning: list[str] = []
     """What the values mean, where that is easy to misread."""
@@ -83,6 +105,10 @@ class Revert(Document):
     """What is not known, each with the evidence that would settle it."""
     fixes: list[Fix] = []
     """Given on the last round of a field."""
+    fixable: bool = False
+    """`fix` with the edit's value gives those fixes. Never for a value that a program chose."""
+    cautions: list[str] = []
+    """What to check before making the edit again."""
 
 
 class Round(FieldWrite):
@@ -107,12 +133,14 @@ class Fight(Document):
 class LeadKind(StrEnum):
     #: A field changed and changed back, perhaps by one party.
     BACK_AND_FORTH = "back-and-forth"
-    #: A reconciler replaced an edit that was made before the evidence begins.
+    #: A reconciler or another program replaced an edit made before the evidence begins.
     EARLIER_EDIT = "earlier-edit"
     RECREATED = "recreated"
     CHANGED_UNSEEN = "changed-unseen"
     #: An audit log without bodies shows writers following each other.
     REQUESTS = "requests"
+    #: A program replaced a value, and no reconciler in the evidence accounts for that.
+    UNACCOUNTED = "unaccounted"
 
 
 class Lead(Document):
@@ -140,6 +168,17 @@ class NeverTookEffect(Document):
     """The webhooks or policies that the audit log names; empty if it names none."""
 
 
+class Refuted(Document):
+    """A revert, an overwrite or a round of a fight that is one only without the audit log."""
+
+    id: str
+    """The ID that it has there as a revert or an overwrite."""
+    object: ObjectRef
+    field: str | None
+    reason: str
+    writes: list[FieldWrite]
+
+
 class Held(Document):
     """An edit to a governed object that was still in place at the end of the evidence."""
 
@@ -151,18 +190,7 @@ class Held(Document):
     """How often edits of this field had been undone earlier."""
     outlook: str | None = None
     """What the reconcilers' rules say will become of it."""
+    at_risk: bool = False
+    """That outlook is not that it will stay."""
     delivery: str | None = None
     """Whether the source's revision was applied, which is a separate question."""
-
-
-class Explanation(Document):
-    reverts: list[Revert] = []
-    overwrites: list[Revert] = []
-    fights: list[Fight] = []
-    never_took_effect: list[NeverTookEffect] = []
-    leads: list[Lead] = []
-    held: list[Held] = []
-    partial: bool = False
-    """Some field has rounds, long before or after what was asked about, that were not read."""
-    searched: str = "all objects"
-    scope: Scope = Scope()

@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 
-from forensics.results.document import Document, ObjectRef
+from forensics.results.causes import Origin
+from forensics.results.document import Document, FieldValue, ObjectRef
 
 
 class FixKind(StrEnum):
@@ -10,6 +11,15 @@ class FixKind(StrEnum):
     PAUSE = "pause"
     #: The change at the top of the chain.
     LASTING = "lasting"
+
+
+class Assignment(Document):
+    object: ObjectRef
+    field: str
+    value: FieldValue | None
+    """Null where it is not yet chosen, or hidden."""
+    source: str | None = None
+    """Where the objects say to commit it, if the fix names that."""
 
 
 class Fix(Document):
@@ -22,7 +32,13 @@ class Fix(Document):
     blast_radius: list[ObjectRef] = []
     """Every object whose behaviour the fix changes."""
     checked: bool = False
-    """With these commands applied to a copy of the objects, `predict` says that all of it holds."""
+    """Tried on a copy of the objects, all of it holds, and its undo sets no loop off."""
+    sets: Assignment | None = None
+    """For a change in Git that gives one field a plain value."""
+    origin: Origin | None = None
+    """The line that decides that field today."""
+    patch: str | None = None
+    """The command that prints the change as a patch."""
 
 
 class Pause(Document):

@@ -5,13 +5,17 @@ from enum import StrEnum
 
 from forensics.evidence.view import Presence
 from forensics.results.causes import Mechanism
-from forensics.results.document import Document, ObjectRef, Scope
-from forensics.results.findings import Confidence
+from forensics.results.deletions import DeletionCause
+from forensics.results.document import Document, FieldValue, ObjectRef, Scope
+from forensics.results.findings import Confidence, TimeBounds
+from forensics.results.sync_loops import LoopCause
 
 
 class NodeType(StrEnum):
     OBJECT = "object"
     RELEASE = "release"
+    #: One that runs by itself, and that no object stands for.
+    PROGRAM = "program"
     SOURCE = "source"
     MANAGER = "manager"
     WRITER = "writer"
@@ -38,10 +42,19 @@ class EdgeKind(StrEnum):
     REVERT = "revert"
     OVERWRITE = "overwrite"
     FIGHT = "fight"
+    SYNC_LOOP = "sync-loop"
+    CHANGED_BACK = "changed-back"
+    DELETION = "deletion"
+    #: The target was deleted because the source was.
+    COLLECTED = "collected"
 
 
 #: The edges that say what happened, not who owns what.
-FINDING_EDGES = frozenset({EdgeKind.REVERT, EdgeKind.OVERWRITE, EdgeKind.FIGHT})
+FINDING_EDGES = frozenset({EdgeKind.REVERT, EdgeKind.OVERWRITE, EdgeKind.FIGHT}) | {
+    EdgeKind.SYNC_LOOP,
+    EdgeKind.CHANGED_BACK,
+    EdgeKind.DELETION,
+}
 INCIDENT_EDGES = FINDING_EDGES | {EdgeKind.EDIT}
 
 
@@ -64,6 +77,22 @@ class Node(Document):
     members: list[ObjectRef] = []
 
 
+class EdgeWrite(Document):
+    """A write or a deletion that an edge stands for."""
+
+    time: datetime | None = None
+    bounds: TimeBounds | None = None
+    """Where it is only known to lie between two times."""
+    field: str | None = None
+    old: FieldValue | None = None
+    """Null where the evidence does not show it."""
+    new: FieldValue | None = None
+
+    @property
+    def known_by(self) -> datetime | None:
+        return self.time or (self.bounds.latest if self.bounds else None)
+
+
 class Edge(Document):
     """Points from what governs or writes to what is governed or written."""
 
@@ -84,13 +113,18 @@ class Edge(Document):
     findings: list[str] = []
     """The IDs that `explain` gives."""
     rounds: int = 0
+    writes: list[EdgeWrite] = []
+    """The first and the last write to each field."""
     mechanism: Mechanism | None = None
+    cause: LoopCause | DeletionCause | None = None
     confidence: Confidence | None = None
     """The weakest among its findings."""
 
 
 class Graph(Document):
     moment: datetime | None = None
+    save: str | None = None
+    """The command that saves the findings' evidence, where only the API server has it."""
     searched: str = "every object"
     nodes: list[Node] = []
     edges: list[Edge] = []

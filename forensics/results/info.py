@@ -32,6 +32,8 @@ class Integrity(Document):
     damaged_rows: int
     damage: list[Damage]
     """The first thousand faults."""
+    sealed: bool = False
+    """Times, gaps and coverage have checksums. Without them, only impossible ones are found."""
 
 
 class Info(Scope):

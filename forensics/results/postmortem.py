@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from forensics.results.document import Document, ObjectRef
-from forensics.results.findings import Explanation
+from forensics.results.explanation import Explanation
 from forensics.results.fixes import Pause
 from forensics.results.graph import Graph
 from forensics.results.timeline import Step

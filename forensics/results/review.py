@@ -8,7 +8,8 @@ from pydantic import Field
 from forensics.results.document import Document, FieldValue, ObjectRef, Scope
 from forensics.results.findings import Writer
 
-REVIEW_FORMAT = 1
+#: The newest that is read. A record that needs nothing of it is written as format 1.
+REVIEW_FORMAT = 2
 REVIEW_TYPE = "urn:gitops-forensics:review"
 
 
@@ -33,6 +34,8 @@ class ReviewItem(Document):
     state_digest: str | None = None
     """Of the live object without status and Secret values. Null if there was none."""
     note: str | None = None
+    generated_by: ObjectRef | None = None
+    """The ApplicationSet that makes this change, as against the sync itself."""
 
     @property
     def ref(self) -> ObjectRef:
@@ -85,6 +88,7 @@ class WarningKind(StrEnum):
     MISSING_NAMESPACE = "missing-namespace"
     AUTOMATED = "automated-sync"
     IN_PROGRESS = "sync-in-progress"
+    GENERATED = "applicationset"
 
 
 class ReviewWarning(Document):
@@ -138,7 +142,11 @@ class Review(Document):
     modifications: list[Modification]
     removals: list[Removal]
     removal_decision: RemovalDecision = Field(alias="removal_decision")
-    """`approved` only if every removal is."""
+    """`approved` only if every removal is, and everything at risk."""
+    at_risk: list[Removal] = []
+    """Generated Applications that may be deleted. Each one's `note` says what would tell."""
+    unrendered: list[str] = []
+    """Why some of the manifests are lacking. With any, the review is incomplete."""
     moves: list[Move]
     unchanged: list[ReviewItem]
     undetermined: list[ReviewItem]

@@ -3,7 +3,9 @@
 from datetime import datetime
 from enum import StrEnum
 
-from forensics.results.document import Document, ObjectRef, Scope
+from forensics.results.document import Document, FieldValue, ObjectRef, Scope
+from forensics.results.findings import TimeBounds
+from forensics.results.sync_loops import LoopCause
 
 
 class Sync(StrEnum):
@@ -50,6 +52,8 @@ class PrecedingChange(Document):
     kind: str
     """`edit`, `revert`, `overwrite`, `fight`, or `change` if its writer is unknown."""
     time: datetime | None
+    bounds: TimeBounds | None = None
+    """Only for a write that the API server remembered, whose `time` is a whole second."""
     object: ObjectRef
     field: str | None
     """Null if the whole object was deleted or came back."""
@@ -62,6 +66,8 @@ class PrecedingChange(Document):
 
 class Transition(Document):
     time: datetime | None
+    bounds: TimeBounds | None = None
+    """Only for a write that the API server remembered, whose `time` is a whole second."""
     cell: str
     """The cell entered, or `deleted`."""
     sync: Sync | None
@@ -74,6 +80,21 @@ class Transition(Document):
     preceded_by: list[PrecedingChange] = []
 
 
+class Difference(Document):
+    """Something that keeps an entry OutOfSync."""
+
+    object: ObjectRef
+    field: str | None
+    cause: LoopCause | None = None
+    """Null unless the evidence has a sync loop."""
+    summary: str
+    finding: str | None = None
+    """The ID under which `explain` lists that loop."""
+    applied: FieldValue | None = None
+    """Without a loop: the value in last-applied, and the live one."""
+    live: FieldValue | None = None
+
+
 class StatusEntry(Document):
     object: ObjectRef
     sync: Sync
@@ -82,6 +103,9 @@ class StatusEntry(Document):
     revision: str | None
     look_first: str
     details: list[str] = []
+    out_of_sync: list[Difference] = []
+    self_heals: int | None = None
+    """For an OutOfSync entry, how many self-heals in a row its status counts."""
     false_greens: list[FalseGreen] = []
     not_checked: list[str] = []
     """What could not be read while looking for false greens."""

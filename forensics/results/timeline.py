@@ -3,8 +3,10 @@
 from datetime import datetime
 from enum import StrEnum
 
+from forensics.results.deletions import Deletion
 from forensics.results.document import Document, FieldValue, ObjectRef, Scope
-from forensics.results.findings import Explanation, Writer
+from forensics.results.explanation import Explanation
+from forensics.results.findings import TimeBounds, Writer
 
 
 class Action(StrEnum):
@@ -38,6 +40,9 @@ class Step(Document):
     number: int
     """Its place among all the observations asked for, noise included, from 1."""
     time: datetime | None
+    """When it was seen. Null if the source does not say, or if nobody saw it arrive."""
+    bounds: TimeBounds | None = None
+    """Only for a write that the API server remembered."""
     object: ObjectRef
     resource_version: str | None
     action: Action
@@ -47,11 +52,18 @@ class Step(Document):
     after_gap: bool = False
     """Versions may be missing between this one and the one that it is compared with."""
     note: str | None = None
-    """An Event's message."""
+    """An Event's message, or that a sync stored nothing."""
+    deletion: Deletion | None = None
+    """Who deleted the object and why, also where that is routine and so no finding."""
     edits: list[str] = []
     """The IDs of the findings whose edit this is."""
     undoes: list[str] = []
-    """The IDs of the findings whose revert, overwrite or round this is."""
+    """The IDs of the findings whose revert, overwrite, round, change back or deletion this is."""
+
+    @property
+    def known_by(self) -> datetime | None:
+        """For placing it among other rows, never for display."""
+        return self.time or (self.bounds.latest if self.bounds else None)
 
 
 class Timeline(Document):

@@ -12,8 +12,10 @@ class Skipped(Document):
 class ImportedFile(Document):
     name: str
     forms: list[str] = []
-    """What it held: `dump`, `watch stream`, `audit log`, a provider's log, `export` or
-    `recording`. Empty if it was passed over."""
+    """What it held: `dump`, `watch stream`, `audit log`, a provider's log, `Argo CD export`,
+    `export` or `recording`. Empty if it was passed over."""
+    damaged: bool = False
+    """It could not be read whole, so nothing of it was stored. Its warning says why."""
     clusters: list[str] = []
     observations: int = 0
     audit_writes: int = 0
@@ -29,6 +31,14 @@ class Imported(Document):
     files: list[ImportedFile]
 
 
+class Kept(Document):
+    """One sort of field that redaction leaves, and that may be private."""
+
+    what: str
+    objects: int
+    examples: list[str]
+
+
 class Exported(Document):
     format: str
     observations: int = 0
@@ -36,3 +46,5 @@ class Exported(Document):
     rows: int = 0
     """For a table, how many rows it has."""
     redacted: bool = False
+    kept: list[Kept] = []
+    """After redaction, what a person should look over."""

@@ -1,11 +1,11 @@
 """The part of a recording that concerns some Applications, a namespace or a span of time."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
-from forensics.analysis.walk import breadth_first, members_ever, parents_ever
+from forensics.analysis.walk import belonging, breadth_first, parents_ever
+from forensics.evidence.horizons import Horizon
 from forensics.evidence.observations import (
     AuditWrite,
     Coverage,
@@ -42,6 +42,7 @@ def cut_out(
             yield replace(span, start=start, end=end, narrowing=narrowing)
         else:
             yield replace(span, start=start, end=end)
+    yield from _horizons(view, window, part)
     everything = list(dict.fromkeys(chain(view.identities(), view.audited())))
     kept = _related(view, query, everything) if query.narrows_objects else None
     oldest: dict[str, Time] = {}
@@ -59,16 +60,38 @@ def cut_out(
         yield Gap(cluster, None, "", start, window.since or start, reason)
 
 
+def _horizons(view: Estate, window: Window, part: tuple[str, ...]) -> Iterator[Horizon]:
+    """None claims more than the part holds."""
+
+    def inside(time: Time | None) -> Time | None:
+        return None if time is None else max(time, window.since or 0)
+
+    for horizon in view.horizons():
+        until = horizon.until or 0
+        if not window.overlaps(horizon.first or until, until):
+            continue
+        whole = until in window
+        yield replace(
+            horizon,
+            narrowing=horizon.narrowing._replace(exports=horizon.narrowing.exports + part),
+            since=inside(horizon.since) if whole else None,
+            whole_from=inside(horizon.whole_from) if whole else None,
+            first=inside(horizon.first),
+        )
+
+
 def _state_at_cut(view: Estate, window: Window, identity: Identity) -> Observation | None:
     """An Event is history and not state, so it has none."""
     earlier = [
-        version for version in view.history(identity) if version.moment < (window.since or 0)
+        version for version in view.history(identity) if not Window(window.since).admits(version)
     ]
     if not earlier or identity.kind == "Event":
         return None
     last = earlier[-1]
     if last.gone or last.type is EventType.LEFT:
         return None
+    if last.recalled:
+        return replace(last, source=Source.LIST, type=EventType.ADDED)
     if last.time is None or (last.source is Source.AUDIT and not last.derived):
         return last
     # As a recorder that started at the cut would have listed it.
@@ -85,7 +108,9 @@ def _in_span(
 ) -> Iterator[Observation | AuditWrite]:
     history = view.history(identity)
     # The history's times decide, because a watch and an audit log saw each version at two.
-    inside = [version for version in history if version.moment in window]
+    inside = list(filter(window.admits, history))
+    if history and not (inside or state) and _stands_for_the_past(view, window, history[0]):
+        inside = [history[0]]
     wanted, known = set(map(_key, inside)), set(map(_key, history))
     if state and state.source is Source.LIST:
         yield state
@@ -108,6 +133,12 @@ def _in_span(
             yield replace(write, request=None)
 
 
+def _stands_for_the_past(view: Estate, window: Window, first: Observation) -> bool:
+    """A part that ends before the recorder started needs the objects that it only listed."""
+    listed = any(horizon.until == first.time for horizon in view.horizons())
+    return listed and (first.created or 0) in Window(until=window.until)
+
+
 def _restarted(piece: Observation | AuditWrite, window: Window) -> Observation | AuditWrite:
     """One origin's versions are read in stored order, so a later part cannot share the whole's."""
     if window.since is None or isinstance(piece, AuditWrite):
@@ -121,13 +152,8 @@ def _key(version: Observation) -> tuple[str, object, bool]:
 
 def _related(view: Estate, query: Query, everything: list[Identity]) -> set[Identity]:
     objects = [identity for identity in everything if identity.kind != "Event"]
-    chosen, roots = set(objects), query.objects or ()
-    if roots:
-        children = defaultdict(set)
-        for identity in objects:
-            for link in parents_ever(view, identity):
-                children[link.parent].add(identity)
-        chosen = set(breadth_first(roots, lambda i: (*children[i], *members_ever(view, i))))
+    roots = query.objects or ()
+    chosen = belonging(view, roots, objects) if roots else set(objects)
     if query.namespace:
         chosen = {i for i in chosen if query.namespace in (i.namespace, _namespace_named(i))}
     kept = set(

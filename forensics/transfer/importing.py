@@ -60,13 +60,14 @@ class Import:
         self._kinds: set[KindInfo] = set()
         self._sites: dict[str, str] = {}
 
-    def add_all(self, inputs: list[Input]) -> list[ImportedFile]:
-        sizes = [source.size for source in inputs]
+    def add_all(self, inputs: list[Input], *, skip_damaged: bool = False) -> list[ImportedFile]:
+        reports = dict(_damaged(inputs)) if skip_damaged else {}
+        whole = [source for source in inputs if source not in reports]
+        sizes = [source.size for source in whole]
         self._total = None if None in sizes else sum(filter(None, sizes))
         # Files that name their clusters go first, and a file that fits no cluster waits for the
         # others, so that the order of the arguments does not matter.
-        waiting = sorted(inputs, key=lambda i: (not _names_clusters(i), i.size is None))
-        reports: dict[Input, ImportedFile] = {}
+        waiting = sorted(whole, key=lambda i: (not _names_clusters(i), i.size is None))
         while waiting:
             for source in waiting:
                 if report := self._add(source):
@@ -76,10 +77,10 @@ class Import:
             if not any(source in reports for source in waiting):
                 raise self._unplaced(waiting[0])
             waiting = [source for source in waiting if source not in reports]
-        if not any(report.forms or not source.in_folder for source, report in reports.items()):
+        if not any(reports[source].forms or not source.in_folder for source in whole):
             raise InputError(
-                "There is no dump, watch stream or audit log among the files given. Name one file "
-                "to see why it cannot be read."
+                "There is no whole dump, watch stream or audit log among the files given. Name one "
+                "file to see why it cannot be read."
             )
         return [reports[source] for source in inputs]
 
@@ -175,7 +176,8 @@ class Import:
                 Skipped(reason=reason, count=count, first_line=tally.first_lines.get(reason))
                 for reason, count in tally.skipped.most_common()
             ],
-            warnings=tally.warnings or _emptiness(tally, observations + writes),
+            warnings=tally.warnings
+            or _emptiness(tally, observations + writes, named=not source.in_folder),
             notes=list(_notes(tally, observations, bare, writes, bodies)),
         )
 
@@ -190,6 +192,16 @@ class Import:
             f"{source} shares no object with just one of the recording's clusters ({names}). "
             "Say which it is from: `forensics import REC FILE --cluster NAME`."
         )
+
+
+def _damaged(inputs: list[Input]) -> Iterator[tuple[Input, ImportedFile]]:
+    """Each file is read through before any is stored, so that no part of a damaged one gets in."""
+    for source in inputs:
+        if source.size is None or _is_recording(source):
+            continue
+        if damage := reader.damage_in(source):
+            warning = f"Skipped, so its writes and objects are missing. The file{damage}"
+            yield source, ImportedFile(name=str(source), damaged=True, warnings=[warning])
 
 
 def _is_recording(source: Input) -> bool:
@@ -213,10 +225,10 @@ def _evidence(
             yield from Tables(db).everything()
 
 
-def _emptiness(tally: Tally, pieces: int) -> list[str]:
-    if pieces:
+def _emptiness(tally: Tally, pieces: int, *, named: bool) -> list[str]:
+    if pieces or not (tally.forms or named):
         return []
-    if any(form.endswith("audit log") for form in tally.forms):
+    if tally.holds_audit_log:
         return ["It holds no write, so it adds nothing. Export creates, updates and patches too."]
     return ["It holds no object, so it adds nothing."]
 
@@ -227,6 +239,6 @@ def _notes(tally: Tally, observations: int, bare: int, writes: int, bodies: int)
             "It has no managedFields, so it names no writer. Save objects with "
             "--show-managed-fields."
         )
-    if bodies < writes and any(form.endswith("audit log") for form in tally.forms):
+    if bodies < writes and tally.holds_audit_log:
         share = f"{writes - bodies:,} of its writes have" if bodies else "Its writes have"
         yield f"{share} no response body, so they show who wrote an object, but not what."

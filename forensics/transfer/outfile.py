@@ -14,16 +14,16 @@ from typing import IO, cast
 import zstandard
 
 from forensics.errors import UsageError
-from forensics.recording.file import is_database
+from forensics.recording.file import PRIVATE, is_database
 
 
 @contextmanager
 def binary(target: Path | IO[bytes]) -> Iterator[IO[bytes]]:
-    """A file whose name ends in .gz or .zst is compressed."""
+    """For evidence, so a new file is private. One that ends in .gz or .zst is compressed."""
     if not isinstance(target, Path):
         yield target
         return
-    with opened(target) as stream:
+    with opened(target, PRIVATE) as stream:
         packers: dict[str, Callable[[], AbstractContextManager[object]]] = {
             ".gz": partial(gzip.GzipFile, "", "wb", 6, stream, 0),
             ".zst": partial(zstandard.ZstdCompressor(write_checksum=True).stream_writer, stream),
@@ -33,11 +33,11 @@ def binary(target: Path | IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def opened(target: Path) -> Iterator[IO[bytes]]:
+def opened(target: Path, new_mode: int = 0o666) -> Iterator[IO[bytes]]:
     """A regular file is replaced at the end. Anything else gets the bytes as they come."""
     with writing_to(target):
         if (direct := _direct(target)) is None:
-            with _replacement(target) as draft, draft.open("wb") as stream:
+            with _replacement(target, new_mode) as draft, draft.open("wb") as stream:
                 yield stream
         else:
             with open(direct, "wb", closefd=isinstance(direct, Path)) as stream:
@@ -49,7 +49,7 @@ def replacing(target: Path) -> Iterator[Path]:
     """As `opened`, for SQLite, which needs a regular file and opens it by name."""
     with writing_to(target):
         if _direct(target) is None:
-            with _replacement(target) as draft:
+            with _replacement(target, PRIVATE) as draft:
                 yield draft
         else:
             with TemporaryDirectory() as folder:
@@ -90,11 +90,11 @@ def _direct(target: Path) -> Path | int | None:
 
 
 @contextmanager
-def _replacement(target: Path) -> Iterator[Path]:
+def _replacement(target: Path, new_mode: int) -> Iterator[Path]:
     real = target.resolve()
     draft = real.with_name(f".{real.name[:50]}.{os.urandom(4).hex()}")
     # What is to replace a private file is private from its first byte.
-    draft.touch(0o600 if real.exists() else 0o666, exist_ok=False)
+    draft.touch(PRIVATE if real.exists() else new_mode, exist_ok=False)
     try:
         yield draft
         if real.exists():

@@ -10,6 +10,9 @@ from typing import Any, TypeAlias
 
 import orjson
 
+from forensics.analysis.plans import literals
+from forensics.errors import UsageError
+from forensics.evidence.horizons import Horizon
 from forensics.evidence.narrowing import Narrowing
 from forensics.evidence.observations import (
     AuditWrite,
@@ -19,7 +22,8 @@ from forensics.evidence.observations import (
     Gap,
     Observation,
 )
-from forensics.kube.schema import LAST_APPLIED
+from forensics.kube.paths import parse_path
+from forensics.kube.schema import LAST_APPLIED, PAUSE_MARKS
 from forensics.kube.tokens import token_key
 from forensics.kube.values import string
 from forensics.reconcilers.registry import Registry
@@ -27,6 +31,7 @@ from forensics.reconcilers.registry import Registry
 
 class Role(Enum):
     USER = auto()
+    GROUP = auto()
     #: An environment variable's or a ConfigMap's value.
     VALUE = auto()
     #: A URL, a host or an image.
@@ -35,6 +40,14 @@ class Role(Enum):
     NAME = auto()
     #: Prose or configuration, which may quote a value.
     PROSE = auto()
+    #: Prose that may also name a host: a message, an annotation or a route's rule.
+    REMARK = auto()
+    #: An annotation under a reconciler's domain. It may name a host, but quotes no value.
+    MARK = auto()
+    #: An API group or a kind, which stays.
+    TYPE = auto()
+    #: Such as a label's, which may start with a domain.
+    KEY = auto()
     ORIGIN = auto()
     OTHER = auto()
 
@@ -42,9 +55,14 @@ class Role(Enum):
 Rewrite: TypeAlias = Callable[[Role, str], str]
 _Path: TypeAlias = tuple[str, ...]
 
-_FIXED = {"apiVersion", "apiGroup", "group", "kind", "uid", "resourceVersion"}
+_TYPES = {"apiVersion", "apiGroup", "group", "kind"}
+_FIXED = {*_TYPES, "uid", "resourceVersion"}
 _LOCATIONS = {"repoURL", "repo", "sourceRepos", "url", "server", "dest-server", "image", "images"}
-_LOCATIONS |= {"host", "hosts", "hostname", "externalName", "dnsNames"}
+_LOCATIONS |= {"host", "hosts", "hostname", "externalName", "dnsNames", "imageID", "newName"}
+_LOCATION_KEY = re.compile(
+    r"(?i)(?:host|hostname|domain|fqdn|dnsname|servername|commonname|registry|url|endpoint)s?$"
+)
+_REMARKS = {"message", "note", "annotations", "match"}
 _PROSE = {"message", "note", "annotations", "args", "command", "elements", "info", "plugin"}
 _PROSE |= {"values", "valuesObject", "parameters", "patch", "patches", "templatePatch"}
 _ACCOUNT = re.compile(r"((?:f:)?accounts\.)([^.]+)")
@@ -66,6 +84,7 @@ def rewritten(piece: Evidence, rewrite: Rewrite, registry: Registry) -> Evidence
                 type=piece.type,
                 time=piece.time,
                 origin=rewrite(Role.ORIGIN, piece.origin),
+                recalled_at=piece.recalled_at,
             )
         case AuditWrite():
             walk = _Walk(rewrite, registry, piece.resource if not piece.group else "", piece.name)
@@ -94,14 +113,14 @@ def rewritten(piece: Evidence, rewrite: Rewrite, registry: Registry) -> Evidence
                     for d in piece.destinations
                 ),
             )
-        case Coverage() | Gap():
-            piece = replace(
-                piece,
-                cluster=other(piece.cluster),
-                namespace=rewrite(Role.NAME, piece.namespace),
-                reason=rewrite(Role.PROSE, piece.reason),
-            )
-            if isinstance(piece, Coverage):
+        case Coverage() | Gap() | Horizon():
+            namespace = rewrite(Role.NAME, piece.namespace)
+            piece = replace(piece, cluster=other(piece.cluster), namespace=namespace)
+            if isinstance(piece, Horizon):
+                piece = replace(piece, cause=rewrite(Role.PROSE, piece.cause))
+            else:
+                piece = replace(piece, reason=rewrite(Role.PROSE, piece.reason))
+            if not isinstance(piece, Gap):
                 selectors, apps, owners, exports = piece.narrowing
                 selectors, apps, exports = (
                     tuple(map(other, x)) for x in (selectors, apps, exports)
@@ -133,6 +152,8 @@ class _Walk:
             for number, step in enumerate(steps)
             if not (step.isdigit() or step == "-") or steps[:number] == ["data"]
         )
+        if path == ("subjects", "name"):
+            path = ("roles", "groups")  # Whose name it is does not show.
         return {k: self.value(v, path if k == "value" else (k,)) for k, v in operation.items()}
 
     def value(self, value: Any, path: _Path) -> Any:
@@ -146,8 +167,8 @@ class _Walk:
         if kind in ("ConfigMap", "Secret"):
             name = string(value, "metadata", "name") or self._name
             walk, path = _Walk(self._rewrite, self._registry, f"{kind.lower()}s", name), ()
-        elif kind == "User" and string(value, "name"):
-            return {**value, "name": self._rewrite(Role.USER, value["name"])}
+        elif kind in ("User", "Group") and string(value, "name"):
+            return {**value, "name": self._rewrite(Role[kind.upper()], value["name"])}
         return {walk._key(key): walk.value(item, (*path, key)) for key, item in value.items()}
 
     def _key(self, key: str) -> str:
@@ -157,7 +178,7 @@ class _Walk:
             return account[1] + self._rewrite(Role.USER, account[2]) + key[account.end() :]
         # A plain word is a field of the API, whoever shares its name.
         if "." in key or "/" in key or "@" in key:
-            return self._rewrite(Role.OTHER, key)
+            return self._rewrite(Role.KEY, key)
         return key
 
     def _text(self, text: str, path: _Path) -> str:
@@ -173,7 +194,9 @@ class _Walk:
         elif path[-2:] == ("env", "value") and not _TEMPLATE.fullmatch(text):
             return self._rewrite(Role.VALUE, text)
         elif last in _FIXED and _PROSE.isdisjoint(path):
-            return text
+            return self._rewrite(Role.TYPE, text) if last in _TYPES else text
+        elif last.startswith(PAUSE_MARKS):
+            return "\n".join(map(self._fact, text.split("\n")))
         elif text.startswith(("{", "[")):
             return self._embedded(text, path)
         return self._rewrite(_role(path, self._registry), text)
@@ -189,6 +212,20 @@ class _Walk:
         ending = text[len(text.rstrip()) :]
         return text if clean == document else orjson.dumps(clean).decode() + ending
 
+    def _fact(self, line: str) -> str:
+        """A line of a pause's mark, whose values are as private as the field that they are from."""
+        try:
+            fact = dict(literals.parse(line))
+            field = parse_path(string(fact, "path") or "spec")
+        except (ValueError, TypeError, RecursionError, UsageError):
+            return self._rewrite(Role.VALUE, line)
+        place = tuple(step for step in field if isinstance(step, str))
+        resource = "configmaps" if string(fact, "object").startswith("ConfigMap/") else ""
+        own = _Walk(self._rewrite, self._registry, resource)
+        places: dict[str, _Path] = {"by": ("username",), "reason": ("message",)}
+        places |= dict.fromkeys(("set", "was", "add", "had"), place)
+        return literals.literal({k: own.value(v, places.get(k, (k,))) for k, v in fact.items()})
+
     def _encoded(self, text: str, role: Role) -> str:
         try:
             plain = base64.b64decode(text).decode()
@@ -201,10 +238,14 @@ def _role(path: _Path, registry: Registry) -> Role:
     last = path[-1] if path else ""
     if last == "username" or path == ("metadata", "annotations", "user"):
         return Role.USER
-    if last in _LOCATIONS:
+    if path[-2:] == ("roles", "groups"):
+        return Role.GROUP
+    if last in _LOCATIONS or (_PROSE.isdisjoint(path) and _LOCATION_KEY.search(last)):
         return Role.LOCATION
     if last == "manager" or path[-2:] in (("metadata", "name"), ("metadata", "namespace")):
         return Role.NAME
     # Reconcilers keep their own marks in annotations.
     is_mark = "/" in last and last.partition("/")[0].endswith(tuple(registry.domains()))
+    if not _REMARKS.isdisjoint(path) and last != LAST_APPLIED:
+        return Role.MARK if is_mark else Role.REMARK
     return Role.OTHER if is_mark or _PROSE.isdisjoint(path) else Role.PROSE

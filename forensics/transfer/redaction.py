@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 
-from forensics.evidence.observations import Evidence, Observation
+from forensics.evidence.observations import RECALLED, Evidence, Observation
+from forensics.kube.tokens import TOKEN
 from forensics.kube.users import is_person
 from forensics.reconcilers.registry import Registry
+from forensics.transfer import hosts
 from forensics.transfer.private import Role, rewritten
 from forensics.transfer.stand_ins import Phrases, StandIns
 
@@ -22,11 +24,12 @@ _PATTERNS = re.compile(
       | (?<![\w.+-])(?P<email>[\w.+-]{{1,64}}@(?:[\w-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}})(?![\w-])
       | (?<![\w.])(?P<v4>(?:\d{{1,3}}\.){{3}}\d{{1,3}})(?!\.?\d)
       | (?<=\bip-)(?P<node>(?:\d{{1,3}}-){{3}}\d{{1,3}})\b
-      | (?<![\w:])(?P<v6>(?:[0-9A-Fa-f]{{0,4}}:){{2,7}}[0-9A-Fa-f]{{1,4}})(?![\w:])
+      | (?<![\w:])(?P<v6>(?:[0-9A-Fa-f]{{0,4}}:){{2,7}}
+          (?:(?:\d{{1,3}}\.){{3}}\d{{1,3}}|[0-9A-Fa-f]{{1,4}}|(?<=::)|:))(?!\w|:[\w:])
+      | (?<![\w./:@-])(?P<registry>[a-z][\w-]{{0,62}})(?=:\d{{2,5}}/)
     """,
     re.VERBOSE,
 )
-_LOCATION = re.compile(r"(?:\w+://(?:[^/@]*@)?|[\w.-]+@|\*\.)?([\w-]+(?:\.[\w-]+)+)(?:[:/]|$)")
 # How Argo CD's Events, and the API server's refusals, name a person.
 _NAMED = re.compile(
     r"^(?!Unknown user)(\S+|\S+ [A-Z]\S*) (?:initiated|terminated running|ran action"
@@ -41,6 +44,7 @@ _VOCABULARY = re.compile(
     r"|status|succeeded|sync|true|unknown|updated|user|[\d.]{1,5}"
 )
 _SHORTEST_QUOTED = 4
+_QUOTING = (Role.PROSE, Role.REMARK)
 
 
 def redacted(evidence: Callable[[], Iterable[Evidence]], registry: Registry) -> Iterator[Evidence]:
@@ -58,19 +62,32 @@ def redacted(evidence: Callable[[], Iterable[Evidence]], registry: Registry) -> 
 class _Survey:
     def __init__(self) -> None:
         self.found: dict[Role, set[str]] = {
-            role: set() for role in (Role.USER, Role.VALUE, Role.LOCATION, Role.NAME)
+            role: set()
+            for role in (Role.USER, Role.GROUP, Role.VALUE, Role.NAME, Role.KEY, Role.TYPE)
         }
+        self.hosts: set[str] = set()
+        #: Names that look like a host's, in text.
+        self.mentioned: set[str] = set()
         self.groups = {"kubernetes.io", "k8s.io"}
 
     def note(self, role: Role, text: str) -> str:
         if role is Role.LOCATION:
-            if host := _LOCATION.match(text):
-                self.found[role].add(host[1])
+            self.hosts.update(hosts.in_address(text))
+        elif role in (Role.REMARK, Role.MARK):
+            self.mentioned.update(hosts.in_text(text))
         elif role in self.found:
             self.found[role].add(text)
-        elif role is Role.PROSE and (named := _NAMED.search(text)):
+        if role in _QUOTING and (named := _NAMED.search(text)):
             self.found[Role.USER].add(named[1] or named[2])
         return text
+
+    def all_hosts(self) -> set[str]:
+        types = {text.partition("/")[0].lower() for text in self.found[Role.TYPE]}
+        kinds = {word for word in types if word.isalpha() and len(word) > 2}
+        likely = hosts.without_api_names(self.mentioned, self.groups | types, kinds)
+        likely -= {key.partition("/")[0] for key in self.found[Role.KEY] if "/" in key}
+        likely -= self.found[Role.NAME] | self.found[Role.USER]
+        return hosts.outside(self.hosts | likely, self.groups | {_IN_CLUSTER})
 
 
 class _Redactor:
@@ -80,7 +97,7 @@ class _Redactor:
         self._users = Phrases(
             user for user in found[Role.USER] if is_person(user) and not _VOCABULARY.fullmatch(user)
         )
-        self._hosts = Phrases(found[Role.LOCATION] - survey.groups - {_IN_CLUSTER})
+        self._hosts = Phrases(survey.all_hosts())
         # A value that is also in a name is in plain sight anyway, and the name must stay whole.
         names = {part for name in found[Role.NAME] for part in (name, *re.split("[.-]", name))}
         self._values = {
@@ -90,14 +107,22 @@ class _Redactor:
             for spelling in (value, value.strip(), _escaped(value))
         }
         self._quoted = Phrases(self._values)
+        self._groups = Phrases(
+            group
+            for group in found[Role.GROUP] - names
+            if is_person(group) and not _VOCABULARY.fullmatch(group)
+        )
 
     def rewrite(self, role: Role, text: str) -> str:
-        if not text:
+        if not text or role is Role.TYPE:
             return text
         if role is Role.VALUE:
-            return self._stand_ins.word("value", text)
+            return self._value(text)
+        if role is Role.GROUP and is_person(text):
+            return self._stand_ins.word("group", text)
         if role is Role.ORIGIN:
-            return self._stand_ins.word("origin", text)
+            mark = RECALLED if text.startswith(RECALLED) else ""
+            return mark + self._stand_ins.word("origin", text)
         if role is Role.USER and is_person(text):
             return self._stand_ins.word("user", text)
         found = chain(self._known(role, text), self._by_pattern(text))
@@ -109,14 +134,21 @@ class _Redactor:
                 done = end
         return "".join(parts) + text[done:]
 
+    def _value(self, text: str) -> str:
+        """Its tokens stay beside it: under two keys, two stand-ins would read as a change."""
+        tokens = (token[0] for token in TOKEN.finditer(text))
+        return " ".join((self._stand_ins.word("value", TOKEN.sub("\0", text)), *tokens))
+
     def _known(self, role: Role, text: str) -> Iterator[tuple[int, int, str]]:
         for start, end in self._users.spans(text, whole_words=True):
             yield start, end, self._stand_ins.word("user", text[start:end])
         for start, end in self._hosts.spans(text, whole_words=True):
             yield start, end, self._stand_ins.host(text[start:end])
-        if role is Role.PROSE:
+        if role in _QUOTING:
+            for start, end in self._groups.spans(text, whole_words=True):
+                yield start, end, self._stand_ins.word("group", text[start:end])
             for start, end in self._quoted.spans(text, whole_words=False):
-                yield start, end, self._stand_ins.word("value", self._values[text[start:end]])
+                yield start, end, self._value(self._values[text[start:end]])
 
     def _by_pattern(self, text: str) -> Iterator[tuple[int, int, str]]:
         for match in _PATTERNS.finditer(text):

@@ -2,8 +2,10 @@
 
 import pytest
 
+from forensics.kube.values import ABSENT
 from tests.support.answers import summary
 from tests.support.examples import scale
+from tests.support.objects import edited
 from tests.support.stories import (
     ARGO,
     ENABLED,
@@ -99,3 +101,17 @@ def test_a_logged_deletion_needs_no_user_agent(story):
     story.requests[-1].user_agent = ""
     app.heal()
     assert [revert.edit.user for revert in story.explain(audit=True).reverts] == ["alice"]
+
+
+def test_a_write_to_managed_fields_alone_does_not_take_the_request_of_the_second_before(story):
+    """A first `kubectl apply --server-side` goes on to take over what client-side applies held."""
+    name = story.create(settings(a="1", b="1"), "helm", "bob")
+    story.at(10.9).set(name, {"data.a": "2"}, "kubectl")
+    obj = story.at(11.1).objects[name]
+    story._log(obj, "patch", "kubectl", "alice", "kubectl", "")
+    own = obj["metadata"]["managedFields"][-1] | {"fieldsV1": {"f:data": {"f:a": {}, "f:b": {}}}}
+    story.wait(0.004).add(
+        edited(obj, {"metadata.managedFields": [own], "metadata.resourceVersion": ABSENT})
+    )
+    story.at(20).set(name, {"data.a": "1"}, "k9s", "carol")
+    assert [found.edit.user for found in story.explain(audit=True).reverts] == ["alice"]

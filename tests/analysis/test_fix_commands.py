@@ -78,7 +78,8 @@ def test_before_argo_cd_3_1_the_fix_removes_the_block(story):
 
 def test_pauses_are_lifted_in_an_order_that_shifts_nothing(story):
     parent, child = generated(story)
-    story.set(parent, {"spec.ignoreApplicationDifferences": [POINTER, POINTER | {"name": "b"}]})
+    rules = [POINTER, POINTER | {"name": "shop-prod"}]
+    story.set(parent, {"spec.ignoreApplicationDifferences": rules})
     with story.view() as view:
         pauses = governance(view, resolve(view, child), None).pauses
     assert [patch_of(pause.undo[0])[-1]["path"][-1] for pause in pauses] == ["1", "0"]

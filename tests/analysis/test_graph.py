@@ -172,7 +172,6 @@ def test_networkx_answers_questions_about_it():
     ("options", "complaint"),
     [
         ({"up": True}, "start from an object"),
-        ({"incident": True, "where": None}, "needs a history"),
         ({"target": "deploy/wbe"}, "Did you mean Deployment/web"),
         ({"namespace": "ordres"}, "orders"),
         ({"depth": -1}, "negative"),

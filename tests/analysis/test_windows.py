@@ -102,6 +102,7 @@ def test_an_old_edit_to_a_value_that_returns_later_is_found(story):
     "ask",
     [
         pytest.param(lambda path: forensics.explain(path, since="10m"), id="explain"),
+        pytest.param(lambda path: forensics.log(since="10m", where=where(path)), id="log"),
         pytest.param(lambda path: forensics.status(since="10m", where=where(path)), id="status"),
     ],
 )

@@ -57,3 +57,14 @@ def test_yaml_and_json_hold_the_same_objects():
     assert "&id" not in printed and "--keep=30d" in printed
     listing = json.loads(forensics(*flags, "-o", "json").stdout)
     assert list(yaml.safe_load_all(printed)) == listing["items"]
+
+
+def test_the_alert_rules_come_as_a_file_or_for_the_operator():
+    rules = yaml.safe_load(forensics("manifests", "--alert-rules").stdout)
+    *usual, monitor, rule = manifests(prometheus_operator=True)
+    assert usual == manifests() and rule["spec"] == rules and rules["groups"]
+    pod = usual[-1]["spec"]["template"]
+    assert monitor["spec"]["selector"]["matchLabels"] == pod["metadata"]["labels"]
+    (endpoint,), (container,) = monitor["spec"]["podMetricsEndpoints"], pod["spec"]["containers"]
+    assert endpoint["port"] == container["ports"][0]["name"]
+    assert "--listen=[::]:9090" in container["args"]

@@ -1,7 +1,10 @@
 import pytest
 
 from tests.support.objects import HOME, manifest
+from tests.support.origins import programs, repo
 from tests.support.stories import Story
+
+__all__ = ["programs", "repo"]
 
 
 @pytest.fixture

@@ -101,6 +101,11 @@ def test_secret_values_compare_only_under_one_key():
     assert (foreign.compared, foreign.differences, len(foreign.unknown)) == ([], [], 1)
 
 
-def test_a_masked_url_is_listed_as_not_fully_compared():
-    masked = SecretTokens().scrub(config_map("a", url="https://me:pw@git.example.com"))
-    assert [path for path, _ in compare(masked, masked).left_out] == [("data", "url")]
+def test_a_url_under_another_key_is_listed_as_not_fully_compared():
+    key, url = SecretTokens(), "https://me:pw@git.example.com"
+    authored = key.scrub(config_map("a", url=url))
+    assert compare(authored, authored).left_out == []
+    assert differing(authored, key.scrub(config_map("a", url=url.replace("pw", "x"))))
+    for recorded in (url, "https://***@git.example.com"):
+        found = compare(authored, SecretTokens().scrub(config_map("a", url=recorded)))
+        assert ([path for path, _ in found.left_out], found.differences) == ([("data", "url")], [])

@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 import json
 from datetime import timedelta
 from pathlib import Path
@@ -36,6 +37,30 @@ def test_three_statements_dated_by_the_observation(story):
     assert predicate.input_digest == f"sha256:{statements[0]['subject'][0]['digest']['sha256']}"
     assert predicate.observed_at == to_datetime(moment(20))
     assert predicate.expires_at - predicate.observed_at == timedelta(minutes=30)
+
+
+def test_each_file_without_a_secret_is_a_subject_with_its_own_digest(story, tmp_path):
+    repository = config_map("repo", url="https://alice:hunter2@git.example/shop.git")
+    secret = manifest("v1", "Secret", "db", stringData={"password": "hunter2"})
+    files = {
+        "web.yaml": b"# a comment\r\n" + yaml.safe_dump(deployment()).encode(),
+        "web.json.gz": gzip.compress(json.dumps(deployment(name="api")).encode()),
+        "secret.yaml": yaml.safe_dump_all([config_map("a"), secret]).encode(),
+        "url.json": json.dumps(repository).encode(),
+        "values.yaml": yaml.safe_dump_all([config_map("a"), {"password": "hunter2"}]).encode(),
+    }
+    (folder := tmp_path / "rendered").mkdir()
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    found = verify(folder, where=story.add(ready(deployment())).where(20))
+    whole, *own = found.receipts[0].subject
+    assert found.receipts[0].predicate.input_digest == f"sha256:{whole.digest['sha256']}"
+    assert {subject.name: subject.digest["sha256"] for subject in own} == {
+        f"file:{folder / name}": hashlib.sha256(files[name]).hexdigest()
+        for name in ("web.yaml", "web.json.gz")
+    }
+    checks = check_saved(json.loads(found.model_dump_json()), "saved", moment(21))
+    assert {check.state for check in checks} == {"current"}
 
 
 def test_a_later_moment_does_not_freshen_a_recording(story):

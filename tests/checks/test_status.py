@@ -234,6 +234,6 @@ def test_the_command_alerts_on_a_cell(story):
     labelled = edited(application(health="Degraded"), {"metadata.labels.team": "a"})
     args = ["status", "--from", story.add(labelled).save(), "--fail-on"]
     shown = forensics(*args, "outofsync-healthy,synced-degraded", status=1).stdout
-    assert "Synced and Degraded  Application/shop" in shown
+    assert "Application/shop  Synced  Degraded" in shown
     assert "Searched:" in forensics(*args, "synced-degraded", "-l", "team=b").stdout
     assert "synced-degraded" in forensics(*args, "red", status=2).stderr

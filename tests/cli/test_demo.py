@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import subprocess
 
 import pytest
 from typer.testing import CliRunner
@@ -89,3 +90,30 @@ def test_saving_to_a_file_is_an_error(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(UsageError, match="another folder"):
         demo(save=tmp_path / "file")
+
+
+def test_a_demo_with_a_repository_names_the_commit_with_no_program(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    found = demo("a-commit-did-it").explanation
+    [changed] = found.changed_back
+    assert [side.origin.author for side in (changed.away, changed.back)] == ["alice", "bob"]
+    assert changed.back.origin.commit != changed.back.revision
+    assert "--repo a-commit-did-it " in found.reverts[0].fixes[-1].patch
+
+
+def test_a_saved_clone_is_one_to_git_and_is_never_written_over(tmp_path):
+    clone = tmp_path / "a-commit-did-it"
+    demo(clone.name, save=tmp_path)
+    assert subprocess.check_output(["git", "-C", clone, "status", "--porcelain"]) == b""
+    assert demo(clone.name, save=tmp_path).saved
+    (clone / "README.md").unlink()
+    with pytest.raises(UsageError, match="nothing was saved"):
+        demo(clone.name, save=tmp_path)
+    assert not (clone / "README.md").exists()
+
+
+def test_saving_them_all_tells_of_the_clone(tmp_path):
+    told = forensics("demo", "--save", tmp_path).stdout
+    (clone,) = re.findall("--repo (.*)", told)
+    assert (tmp_path / clone / ".git").is_dir()
+    assert "Flux" in told.splitlines()[0]

@@ -13,6 +13,7 @@ RECORDING = str(shipped("self-heal"))
 COMMANDS = {
     "graph": ["--from", RECORDING],
     "blame": ["deploy/web", "--from", RECORDING],
+    "log": ["--from", RECORDING],
     "replay": [RECORDING],
     "report": [RECORDING],
     "info": [RECORDING],
@@ -46,14 +47,14 @@ def test_all_namespaces_outranks_a_namespace_as_in_kubectl(name):
     assert run(name, *COMMANDS[name], "-n", "elsewhere", "-A") == run(name, *COMMANDS[name])
 
 
-@pytest.mark.parametrize("name", ["explain", "replay", "report", "export"])
+@pytest.mark.parametrize("name", ["explain", "log", "replay", "report", "export"])
 @pytest.mark.parametrize("span", ["--since=2099-01-01T00:00:00Z", "--until=2001-01-01T00:00:00Z"])
 def test_a_span_outside_the_evidence_is_no_all_clear(name, span):
     with pytest.raises(ForensicsError, match="The recording runs from"):
         run(name, *COMMANDS[name], span)
 
 
-@pytest.mark.parametrize("name", ["graph", "blame", "why", "status"])
+@pytest.mark.parametrize("name", ["graph", "log", "blame", "why", "status"])
 def test_a_recording_in_the_objects_place_is_pointed_to_from(name, monkeypatch, tmp_path):
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "none"))
     with pytest.raises(ForensicsError, match=r"give --from .*self-heal\.rec"):
@@ -68,7 +69,9 @@ def test_a_misspelt_file_gets_a_suggestion(tmp_path):
         run("info", RECORDING.replace("self-heal", "self-hael"))
 
 
-@pytest.mark.parametrize("name", ["explain", "replay", "report", "export", "graph", "status"])
+@pytest.mark.parametrize(
+    "name", ["explain", "replay", "report", "export", "graph", "log", "status"]
+)
 def test_a_misspelt_namespace_gets_a_suggestion(name):
     with pytest.raises(ForensicsError, match=r"Did you mean orders\?"):
         run(name, *COMMANDS[name], "-n", "ordres")

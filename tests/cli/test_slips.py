@@ -1,9 +1,13 @@
 """Slips that an engineer makes at the command line."""
 
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from forensics import explain
+from forensics.errors import UsageError
 from tests.support.cli import COMMAND, RECORDINGS, forensics, forensics_json
 
 RECORDING = RECORDINGS / "self-heal.rec"
@@ -51,3 +55,26 @@ def test_fail_on_gates_a_script():
     assert "It takes" in forensics("explain", RECORDING, "--fail-on", "x", status=2).stderr
     edit = "deploy/web", "spec.replicas", "--to", "9", "--from", RECORDING
     forensics("predict", *edit, "--fail-on", "reverted", status=1)
+
+
+@pytest.mark.parametrize("command", ["explain", "report", "replay", "export", "info"])
+def test_from_is_not_taken_for_repo(command):
+    said = forensics(command, "--from", RECORDING, status=2).stderr
+    assert f"without --from: forensics {command} REC" in said
+
+
+@pytest.mark.parametrize("name", ["audit.log", "logs/audit.log", "{}/audit.log"])
+def test_a_second_file_points_at_with(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    log = Path(name.format(tmp_path))
+    log.parent.mkdir(exist_ok=True)
+    log.touch()
+    with pytest.raises(UsageError, match=re.escape(f"give --with {log}.")):
+        explain(RECORDING, str(log))
+
+
+def test_an_object_may_be_named_like_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("deploy").mkdir()
+    Path("deploy/web").touch()
+    assert explain(RECORDING, "deploy/web").reverts

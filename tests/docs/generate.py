@@ -17,12 +17,17 @@ INTRODUCTION = """# Commands
 
 - An object is `KIND/NAME` or `KIND.GROUP/NAME`, in any case, plural or short, as with kubectl.
   A field is a [path](findings.md#field-paths).
-- Times are UTC. `-` is standard input. On a recording, no `-n` means every namespace.
+- Times are UTC. `-` is standard input. On a recording, no `-n` means every namespace. Live, an
+  object is sought in the context's namespace, then in the others.
 - The exit status is 0 when the command ran, 1 when `--fail-on` matched (or `verify --check`
   failed), 2 on an error, and 141 when its reader closed the pipe. `FORENSICS_DEBUG=1` shows the
   traceback of an unexpected error.
-- Without `-o`, the ending of `--out` chooses the format.
-- `-o json` follows the [schemas](schemas). Later releases may add keys, and never remove one.
+- Without `-o`, the ending of `--out` chooses the format. A file is replaced once the new one is
+  whole, and keeps its mode; a recording is never replaced. A pipe or a device gets the output as it
+  comes. Both always get UTF-8.
+- Every command but `demo` and `schema` takes `--catalog PATH`, or `FORENSICS_CATALOG`: a file or a
+  folder of [your own entries](catalog.md).
+- `-o json` follows the [schemas](../schemas), and has every key, with or without `-v`.
 - Colour is used only on a terminal, and never under `NO_COLOR`.
 - `forensics --version` prints the version. `--install-completion` and `--show-completion` set up
   the shell.
@@ -52,13 +57,13 @@ def reference():
     for name, command in commands().items():
         text, _, examples = inspect.cleandoc(command.help).partition("\b\nExamples:\n")
         lines += [f"## `{name}`\n", text.strip(), "", "| Argument | Meaning |", "|---|---|"]
-        lines += [_row(command, parameter) for parameter in command.params]
+        lines += [_row(command, p) for p in command.params if p.name != "catalog"]
         lines += ["", "```sh", *(line[2:] for line in examples.splitlines()), "```", ""]
     return "\n".join(lines)
 
 
 def pages():
-    yield ROOT / "docs/commands.md", reference()
+    yield ROOT / "docs/reference/commands.md", reference()
     for name in DOCUMENTS:
         yield ROOT / f"docs/schemas/{name}.json", json.dumps(schema(name), indent=1) + "\n"
 

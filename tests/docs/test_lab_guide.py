@@ -6,9 +6,10 @@ import shlex
 import pytest
 from typer.testing import CliRunner
 
+from forensics.api.demo import demo
 from forensics.cli.main import build
 from tests.support.answers import SHIPPED
-from tests.support.cli import RECORDINGS, ROOT
+from tests.support.cli import ROOT
 
 GUIDE = (ROOT / "docs/lab-guide.md").read_text()
 EXERCISES = re.findall(
@@ -16,9 +17,15 @@ EXERCISES = re.findall(
 )
 
 
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    demo(save=(folder := tmp_path_factory.mktemp("lab")))
+    return folder
+
+
 @pytest.mark.parametrize(("commands", "answer"), [pytest.param(*e[1:], id=e[0]) for e in EXERCISES])
-def test_an_answer(commands, answer, monkeypatch):
-    monkeypatch.chdir(RECORDINGS)
+def test_an_answer(commands, answer, monkeypatch, saved):
+    monkeypatch.chdir(saved)
     output = ""
     for _, name, *arguments in map(shlex.split, commands.splitlines()):
         done = CliRunner().invoke(build((name,)), [name, *arguments], catch_exceptions=False)

@@ -16,13 +16,21 @@ from tests.docs.generate import commands, pages
 from tests.support.cli import RECORDINGS, ROOT, forensics, forensics_json, installed
 from tests.support.stories import manifest, settings
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # What differs each time that the recordings are made.
-VARIABLE = re.compile(r"\d\d:\d\d:\d\d\.\d+|rv \d+|\d+ ms|UID [0-9a-f-]+")
+VARIABLE = re.compile(
+    r"\d\d:\d\d:\d\d\.\d+|rv \d+|\d+ ms|UID [0-9a-f-]+|\w{7}(?= by )|[\d-]+ [\d:]+ UTC"
+)
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 def test_the_generated_pages_are_current():
@@ -58,18 +66,20 @@ def test_pages_use_real_flags_and_links(page):
         ):
             flags = {flag for parameter in known[name].params for flag in parameter.opts}
             assert set(re.findall(r"(?<= )--?[a-zA-Z][\w-]*", rest)) <= flags | {"--help"}, rest
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), (path, anchor)
 
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
 
 
 def test_the_findings_page_lists_the_rules_in_their_order():
     tables = re.findall(
-        r"^\| Rule .*\n((?:\|.*\n)+)", (ROOT / "docs/findings.md").read_text(), re.M
+        r"^\| Rule .*\n((?:\|.*\n)+)", (ROOT / "docs/reference/findings.md").read_text(), re.M
     )
     assert [re.findall(r"^\| `(.*?)`", table, re.M) for table in tables][:3] == [
         ["admission", *attribution.RULES, "none"],
@@ -78,20 +88,26 @@ def test_the_findings_page_lists_the_rules_in_their_order():
     ]
 
 
-def test_the_readme_examples_print_what_they_show(tmp_path):
-    examples = [e for block in blocks(PAGES[0], "console") for e in block.split("$ forensics ")[1:]]
-    assert len(examples) > 3
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+)
+def test_the_examples_print_what_they_show(page, tmp_path):
+    """In an example, `...` at the end of a line stands for any text."""
+    package.demo(save=tmp_path)
+    examples = [e for block in blocks(page, "console") for e in block.split("$ forensics ")[1:]]
+    assert examples
     for example in examples:
         command, _, shown = example.partition("\n")
         printed = forensics(*shlex.split(command), cwd=tmp_path).stdout
         pattern = ".*".join(map(re.escape, VARIABLE.sub("~", shown).split("...\n")))
         assert re.fullmatch(pattern, VARIABLE.sub("~", printed), re.DOTALL), printed
-    assert (tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
+        if command.endswith(".png"):
+            assert (tmp_path / command.split()[-1]).read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_python_examples_run_and_the_page_names_every_function(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = ROOT / "docs/python.md"
+    page = ROOT / "docs/reference/python.md"
     exec("\n".join(blocks(page, "python")), {})
     functions = [name for name in package.__all__ if name.islower()]
     assert [name for name in functions if f"`{name}" not in page.read_text()] == []
@@ -100,7 +116,7 @@ def test_the_python_examples_run_and_the_page_names_every_function(tmp_path, mon
 @pytest.fixture
 def with_example(tmp_path):
     """The environment of a user who has installed the example reconciler as the page says."""
-    page, site = ROOT / "docs/reconcilers.md", tmp_path / "site"
+    page, site = ROOT / "docs/reference/catalog.md", tmp_path / "site"
     ((group, points),) = tomllib.loads(blocks(page, "toml")[0])["project"]["entry-points"].items()
     return installed(site, "bundles", blocks(page, "python")[0], points["bundles"], group)
 
@@ -158,6 +174,7 @@ def test_the_example_reconciler_comes_out_under_its_own_name(story, with_example
         "report {}",
         "why deploy/web spec.replicas --from {}",
         "predict deploy/web spec.replicas --to 9 --from {}",
+        "log --from {}",
         "blame deploy/web --from {}",
         "graph --from {}",
         "status --from {}",

@@ -34,6 +34,15 @@ def failed_sync(message):
         {"involvedObject": {"kind": "Secret"}, "message": f"Invalid value: {VALUE}"},
         {"message": f"cannot be handled as a Secret: error found in #10 byte of ...|{VALUE}|..."},
         [{"op": "replace", "path": "/status/operationState/message", "value": REFUSED}],
+        [{"op": "add", "path": "/status/lastError", "value": REFUSED}],
+        {"status": {"errors": [REFUSED]}},
+        {"status": {"outcome": REFUSED}},
+        {"message": f"(shop/db; /v1, Kind=Secret): .data: expected map, got &{{{VALUE}}}"},
+        {"status": {"failureReason": f'bad patch {{\n  "data": {{"p": "{VALUE}"}}}}'}},
+        {"message": f".stringData.pin: expected string, got &value.valueUnstructured{{{VALUE}}}"},
+        {"message": f'cannot apply [{{"op":"add","path":"/data/p","value":"{VALUE}"}}]'},
+        {"message": f"unable to parse patch - op: add path: /stringData/p value: {VALUE}"},
+        {"message": f"cannot apply:\ndata:\n  p: {VALUE}"},
     ],
 )
 def test_the_quotation_is_cut(body):
@@ -43,6 +52,11 @@ def test_the_quotation_is_cut(body):
 
 def test_an_error_about_another_kind_stays_whole():
     body = {"message": 'Invalid value: "map[metadata:map[] spec:map[replicas:x]]": not a number'}
+    assert json.loads(SecretTokens().scrubbed_json(body)) == body
+
+
+def test_a_copy_of_the_spec_in_a_status_is_no_message():
+    body = {"status": {"history": [{"source": {"helm": {"values": '{"secretName": "db"}'}}}]}}
     assert json.loads(SecretTokens().scrubbed_json(body)) == body
 
 

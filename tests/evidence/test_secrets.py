@@ -58,5 +58,6 @@ def test_tokens_compare_only_under_one_key():
     tokens, old, new = SecretTokens(), secret(data={"p": ENCODED}), secret(data={"p": "b3RoZXI="})
     assert tokens.token(PLAIN) == tokens.token(ENCODED, encoded=True)
     assert len(diff(tokens.scrub(old), tokens.scrub(new))) == 1
+    assert diff(tokens.scrub(old), tokens.scrub(secret(data={"p": "e3sgLmEgfX0="})))  # {{ .a }}
     assert diff(tokens.scrub(old), SecretTokens().scrub(new)) == []
     assert SecretTokens().scrub(tokens.scrub(old)) == tokens.scrub(old)

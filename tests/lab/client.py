@@ -10,6 +10,7 @@ class Client:
         self.server = server
         self.session = requests.Session()
         self.session.trust_env = False
+        self.session.mount("https://", requests.adapters.HTTPAdapter(pool_maxsize=64))
         self.session.verify = str(authority)
         self.session.headers.update({"Authorization": f"Bearer {token}", "User-Agent": "lab"})
         self._resources = {}

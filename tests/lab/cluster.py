@@ -13,7 +13,8 @@ from tests.lab import objects, tools
 from tests.lab.client import Client
 from tests.lab.processes import Processes
 from tests.lab.recorder import Recorder
-from tests.lab.waiting import dig, until
+from tests.lab.waiting import POLL, dig, until
+from tests.support.cli import forensics
 
 ADMINS = ["lab", "alice", "bob", "recorder"]
 ARGO_ACCOUNTS = [
@@ -21,13 +22,15 @@ ARGO_ACCOUNTS = [
     "argocd-application-controller",
     "argocd-applicationset-controller",
 ]
+FLUX_ACCOUNTS = ["kustomize-controller", "helm-controller", "source-controller"]
 # The name of each kubeconfig, and the user that the API server takes it for.
 USERS = {
+    **{name: f"system:serviceaccount:operators:{name}" for name in ("keda", "prometheus-operator")},
     **{name: name for name in [*ADMINS, "unprivileged"]},
     **{name: f"system:serviceaccount:argocd:{name}" for name in ARGO_ACCOUNTS},
     "kube-controller-manager": "system:kube-controller-manager",
     "kubelet": "kubelet-stand-in",
-    "flux": "system:serviceaccount:flux-system:kustomize-controller",
+    **{name: f"system:serviceaccount:flux-system:{name}" for name in FLUX_ACCOUNTS},
 }
 AUDIT_RULES = [
     {"level": "Metadata", "users": ["recorder", "unprivileged"]},
@@ -40,13 +43,16 @@ AUDIT_RULES = [
 
 
 def first_port():
-    return int(os.environ.get("LAB_PORT", "21000"))
+    """Each of pytest's workers has a lab of its own."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    return int(os.environ.get("LAB_PORT", "21000")) + 20 * worker
 
 
 class Cluster:
     """Takes three ports. No controller runs, so nothing writes but the test."""
 
     default_namespace = "default"
+    poll = POLL
 
     def __init__(self, folder, port=None, context="bare", flags=()):
         self.folder = Path(folder).resolve()
@@ -116,7 +122,7 @@ class Cluster:
         """`env` over this process's variables, less those that name another cluster."""
         foreign = ("KUBERNETES_", "ARGOCD_", "HELM_", "GIT_")
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(foreign)}
-        return inherited | self.env(user)
+        return inherited | {"XDG_CONFIG_HOME": str(self.folder / "config")} | self.env(user)
 
     def run(self, *command, user="alice", stdin=None):
         done = subprocess.run(
@@ -194,7 +200,7 @@ class Cluster:
 
     def until(self, condition, what, timeout=90):
         """`waiting.until`, which also fails as soon as one of the lab's processes has died."""
-        return until(lambda: self.processes.check() or condition(), what, timeout)
+        return until(lambda: self.processes.check() or condition(), what, timeout, self.poll)
 
     def wait(self, target, path, value, namespace=None, timeout=90):
         self.until(
@@ -209,12 +215,25 @@ class Cluster:
     def audit(self, since=0):
         """The audit events after a mark."""
         with open(self.audit_log, "rb") as log:
-            log.seek(since)
+            if since:
+                # A mark may fall inside a line that was being written.
+                log.seek(since - 1)
+                log.readline()
             return [json.loads(line) for line in log if line.endswith(b"\n")]
 
-    def record(self, path, *args, user="recorder", env=None):
-        """`forensics record` as a context manager, entered once it is ready."""
+    def record(self, path, *args, user="recorder", env=None, look_back=False):
+        """`forensics record` as a context manager, entered once it is ready.
+
+        A cluster that tests share remembers the earlier ones, so it looks back only if asked to.
+        """
+        args = args if look_back else (*args, "--no-look-back")
         return Recorder(path, args, self.environment(user) | (env or {}), self.processes)
+
+    def save(self, path, *args, user="recorder"):
+        """`forensics record --once`, which looks back."""
+        return forensics(
+            "record", path, "--once", *args, env=self.env(user) | {"FORENSICS_DEBUG": "1"}
+        )
 
     def _lists(self, kind):
         return self.api.serves(kind) and self.api.request("GET", self.api.path(kind))
@@ -264,10 +283,22 @@ class Cluster:
         )
         self.until(self.api.ready, "the API server", timeout=180)
 
+    def start_controller_manager(self):
+        self.spawn(
+            "kube-controller-manager",
+            "--use-service-account-credentials",
+            kubeconfig=self.kubeconfig("kube-controller-manager"),
+            leader_elect="false",
+            secure_port=0,
+            service_account_private_key_file="accounts.key",
+            horizontal_pod_autoscaler_sync_period="2s",
+        )
+
     def spawn(self, program, *args, env=None, **flags):
         """Starts a server. Each keyword is a flag, with `_` for `-`."""
         written = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
         environment = self.environment(program if program in USERS else "lab") | (env or {})
+        environment["GOGC"] = "300"  # The lab is short of CPU time, not of memory.
         self.processes.start(Path(program).name, [program, *args, *written], environment)
 
     def _write_users(self):

@@ -1,95 +1,155 @@
-"""A stand-in for Flux's kustomize-controller, which conda-forge does not carry.
+"""The lab with Flux: real kustomize-controller and helm-controller, built from their modules."""
 
-It makes the requests that the controller is documented to make, against the real API server.
-It shows how the API server records them, and nothing about Flux itself.
-"""
+import itertools
 
-from copy import deepcopy
+import yaml
 
-from tests.lab import dig
-from tests.lab.objects import definition, manifest
+from tests.lab import sources, tools
+from tests.lab.cluster import Cluster
+from tests.lab.git import Repository
+from tests.lab.go import GoProgram
+from tests.lab.objects import manifest
+from tests.lab.waiting import dig
 
-MANAGER = "kustomize-controller"
-PREFIX = "kustomize.toolkit.fluxcd.io"
-KUSTOMIZE, SOURCE = f"{PREFIX}/v1", "source.toolkit.fluxcd.io/v1"
 NAMESPACE = "flux-system"
-REVISION = "main@sha1:" + "5d41402a" * 5
-_APPLY = "application/apply-patch+yaml"
+_DIGEST = "github.com/opencontainers/go-digest"
+KUSTOMIZE = GoProgram(
+    "kustomize-controller",
+    "github.com/fluxcd/kustomize-controller",
+    "v1.9.6",
+    replace=(f"{_DIGEST} => {_DIGEST} v1.0.1-0.20220411205349-bde1400a84be",),
+)
+# Later versions need a newer Go.
+HELM = GoProgram(
+    "helm-controller",
+    "github.com/fluxcd/helm-controller",
+    "v1.4.5",
+    replace=(f"{_DIGEST} => {_DIGEST} v1.0.1-0.20231025023718-d50d2fec9c98",),
+)
+_KINDS = ["Kustomization", "HelmRelease", "HelmChart", "GitRepository"]
+_REQUESTED = "reconcile.fluxcd.io/requestedAt"
 
 
-class FluxStandIn:
-    """One GitRepository and one Kustomization. Each call of `reconcile` is one interval."""
+class WithFlux:
+    """What Flux adds to a cluster."""
 
-    def __init__(self, cluster, name, manifests):
-        self.cluster, self.name, self.manifests = cluster, name, manifests
-        self.api = cluster.client("flux")
-        self.api.session.headers["User-Agent"] = f"{MANAGER}/stand-in"
-        cluster.define(
-            definition(KUSTOMIZE, "Kustomization", short=["ks"], status=True),
-            definition(SOURCE, "GitRepository", plural="gitrepositories", status=True),
-        )
-        source = {"url": "https://git.example.com/fleet.git", "interval": "1m"}
-        spec = {"sourceRef": {"kind": "GitRepository", "name": "fleet"}, "path": f"./{name}"}
-        spec |= {"interval": "10m", "prune": True}
-        cluster.namespace(NAMESPACE)
-        cluster.create(
-            manifest(SOURCE, "GitRepository", "fleet", NAMESPACE, spec=source),
-            manifest(KUSTOMIZE, "Kustomization", name, NAMESPACE, spec=spec),
-        )
-        self._report("gitrepository/fleet", artifact={"revision": REVISION})
-        self.reconcile()
+    sources = None
+    _numbers = itertools.count()
 
-    def reconcile(self):
-        target = f"kustomization/{self.name}"
-        if self.cluster.value(target, "spec.suspend", NAMESPACE):
-            return
-        for each in self.manifests:
-            self._apply(deepcopy(each))
-        inventory = {"entries": list(map(_entry, self.manifests))}
-        revisions = {"lastAppliedRevision": REVISION, "lastAttemptedRevision": REVISION}
-        self._report(target, inventory=inventory, **revisions)
+    def down(self):
+        if self.sources:
+            self.sources.stop()
+            self.sources = None
+        super().down()
 
-    def _apply(self, desired):
-        metadata = desired["metadata"]
-        path = self.cluster.path(f"{desired['kind']}/{metadata['name']}", metadata["namespace"])
-        live = self.api.request("GET", path)
-        if dig(live, ("metadata", "annotations", f"{PREFIX}/reconcile")) == "disabled":
-            return
-        metadata["labels"] = {f"{PREFIX}/name": self.name, f"{PREFIX}/namespace": NAMESPACE}
-        forced = {"fieldManager": MANAGER, "force": "true"}
-        self.api.request("PATCH", path, desired, _APPLY, dryRun="All", **forced)
-        if live:
-            self._take_over_from_kubectl(path, live["metadata"]["managedFields"])
-        self.api.request("PATCH", path, desired, _APPLY, **forced)
+    def offer(self, name, repo):
+        """Offers the newest commit as the GitRepository of that name. Returns the revision."""
+        revision, source = self.sources.publish(name, repo), f"gitrepository/{name}"
+        if not self.get(source, NAMESPACE):
+            spec = {"url": repo.url, "ref": {"branch": "main"}, "interval": "1m"}
+            self.apply(manifest(sources.API, "GitRepository", name, NAMESPACE, spec=spec))
+        self.wait(source, "status.artifact.revision", revision, NAMESPACE)
+        return revision
 
-    def _take_over_from_kubectl(self, path, entries):
-        """Once Flux owns what kubectl wrote, its next apply removes whatever Git does not have."""
-        taken = [
-            e for e in entries if e["manager"].startswith("kubectl") and "subresource" not in e
-        ]
-        if taken:
-            own = next(entry for entry in entries if entry["manager"] == MANAGER)
-            for entry in taken:
-                _unite(own["fieldsV1"], entry["fieldsV1"])
-            kept = [entry for entry in entries if entry not in taken]
-            patch = [{"op": "replace", "path": "/metadata/managedFields", "value": kept}]
-            self.api.request("PATCH", path, patch, "application/json-patch+json")
+    def condition(self, target, type):
+        conditions = self.value(target, "status.conditions", NAMESPACE) or []
+        return next((each for each in conditions if each["type"] == type), {})
 
-    def _report(self, target, **status):
-        generation = self.cluster.value(target, "metadata.generation", NAMESPACE)
-        ready = {"type": "Ready", "status": "True", "reason": "ReconciliationSucceeded"}
-        status |= {"conditions": [ready], "observedGeneration": generation}
-        path = self.cluster.path(target, NAMESPACE) + "/status"
-        merge = "application/merge-patch+json"
-        self.api.request("PATCH", path, {"status": status}, merge, fieldManager=f"gotk-{MANAGER}")
+    def ready(self, *targets):
+        """Waits until each has finished a run of its present spec, with success."""
+
+        def done(target):
+            ready, generation = (
+                self.condition(target, "Ready"),
+                self.value(target, "metadata.generation", NAMESPACE),
+            )
+            return (
+                ready.get("status") == "True"
+                and self.value(target, "status.observedGeneration", NAMESPACE) == generation
+                and not self.condition(target, "Reconciling")
+            )
+
+        for target in targets:
+            self.until(
+                lambda target=target: done(target),
+                lambda target=target: f"{target} to be ready: {self.get(target, NAMESPACE)}",
+            )
+
+    def reconcile(self, *targets):
+        """Has each make the run of its next interval now, unless it is suspended, and waits."""
+        for target in targets:
+            if not self.value(target, "spec.suspend", NAMESPACE):
+                token = str(next(self._numbers))
+                self.merge(target, {"metadata": {"annotations": {_REQUESTED: token}}}, NAMESPACE)
+                self.until(
+                    lambda t=target, token=token: self._has_run(t, token), f"{target} to run"
+                )
+
+    def _has_run(self, target, token):
+        # helm-controller reports the request as it starts an action, and again when it has ended.
+        status = self.value(target, "status", NAMESPACE)
+        if status.get("lastHandledReconcileAt") != token:
+            return False
+        running = self.condition(target, "Reconciling")
+        return dig(running, "reason") != "Progressing"
+
+    def _start_flux(self):
+        (self.folder / "bin").mkdir(exist_ok=True)
+        for program in (KUSTOMIZE.built(), HELM.built(), tools.flux()):
+            (self.folder / "bin" / program.name).symlink_to(program)
+        self.namespace(NAMESPACE)
+        files = (f for p in (KUSTOMIZE, HELM) for f in p.source().glob("config/crd/bases/*.yaml"))
+        self.define(*sources.DEFINITIONS, *(yaml.safe_load(file.read_text()) for file in files))
+        self.sources = sources.SourceStandIn(self)
+        (self.folder / "tmp").mkdir(exist_ok=True)
+        env = {"RUNTIME_NAMESPACE": NAMESPACE, "TMPDIR": str(self.folder / "tmp")}
+        for program, *flags in ((KUSTOMIZE.name, "--no-remote-bases"), (HELM.name,)):
+            # By default each would serve these two on every interface.
+            self.spawn(program, *flags, env=env, metrics_addr=0, health_addr=0)
 
 
-def _entry(obj):
-    group, _, version = obj["apiVersion"].rpartition("/")
-    metadata = obj["metadata"]
-    return {"id": f"{metadata['namespace']}_{metadata['name']}_{group}_{obj['kind']}", "v": version}
+class FluxLab(WithFlux, Cluster):
+    """It takes a second cluster's ports, so that it can run beside `Lab`. Pods stay Pending."""
 
+    default_namespace = NAMESPACE
 
-def _unite(fields, more):
-    for key, below in more.items():
-        _unite(fields.setdefault(key, {}), below)
+    def __init__(self, folder):
+        super().__init__(folder, context="lab")
+
+    def repo(self, name, files):
+        """A new repository, and the GitRepository of that name."""
+        folder = self.folder / "git" / f"{name}-{next(self._numbers)}"
+        repo = Repository(folder, f"https://git.example.com/{name}.git")
+        repo.commit(files, "Add the manifests")
+        self.offer(name, repo)
+        return repo
+
+    def push(self, repo, files, message="Change the manifests"):
+        """Commits, and waits until the source offers that. Returns the revision."""
+        name = repo.url.rpartition("/")[2].removesuffix(".git")
+        repo.commit(files, message)
+        return self.offer(name, repo)
+
+    def reset(self):
+        """Removes Flux's objects, without letting it prune. Their namespaces are not used again."""
+        self.until(lambda: not sum(map(self._sweep, _KINDS)), "Flux's objects to go")
+        self.api.request("DELETE", self.api.path("Event", NAMESPACE))
+        self.sources.forget()
+        for name in (each["metadata"]["name"] for each in self.list("Namespace")):
+            if name not in self._permanent and self.value(f"ns/{name}", "status.phase") == "Active":
+                self.api.request("DELETE", self.path(f"ns/{name}"))
+
+    def _sweep(self, kind):
+        found = self.list(kind)
+        for each in found:
+            target = f"{kind}/{each['metadata']['name']}"
+            self.merge(target, {"metadata": {"finalizers": None}, "spec": {"suspend": True}})
+            self.api.request("DELETE", self.path(target))
+        return len(found)
+
+    def _start(self):
+        super()._start()
+        self.start_controller_manager()
+        self._start_flux()
+        self.until(lambda: self.get("serviceaccount/default"), "the built-in controllers")
+        self._permanent = {each["metadata"]["name"] for each in self.list("Namespace")}

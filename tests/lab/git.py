@@ -1,6 +1,7 @@
 """A Git repository that the lab's Git daemon serves."""
 
 import os
+import shutil
 import subprocess
 
 import yaml
@@ -28,7 +29,7 @@ class Repository:
             text=True,
         ).stdout.strip()
 
-    def commit(self, files, message="Change the manifests"):
+    def commit(self, files, message="Change the manifests", author="alice"):
         """Each file is a manifest, a list of them, text, or None to remove it. Returns the SHA."""
         for name, content in files.items():
             path = self.folder / name
@@ -41,12 +42,20 @@ class Repository:
                 documents = content if isinstance(content, list) else [content]
                 path.write_text(yaml.safe_dump_all(documents))
         self.git("add", "--all")
-        self.git("commit", "--allow-empty", "--message", message)
+        signed = f"--author={author} <{author}@example.com>"
+        self.git("commit", "--allow-empty", signed, "--message", message)
         return self.head()
 
     def revert(self):
         self.git("revert", "--no-edit", "HEAD")
         return self.head()
+
+    def archive(self, clone):
+        """Zips a new clone, which says nothing of the machine that made it."""
+        bare_bones = "--template=", "--no-local", "--config=core.logAllRefUpdates=false"
+        self.git("clone", *bare_bones, ".", str(clone))
+        self.git("-C", str(clone), "remote", "remove", "origin")
+        shutil.make_archive(str(clone), "zip", clone)
 
     def head(self):
         return self.git("rev-parse", "HEAD")

@@ -1,6 +1,8 @@
 """The whole lab: a cluster, its built-in controllers, and Argo CD."""
 
 import itertools
+import time
+from contextlib import suppress
 
 from tests.lab import argo, objects
 from tests.lab.cluster import Cluster, first_port
@@ -60,6 +62,12 @@ class Lab(Cluster):
         def ask(name, request):
             self.merge(f"{kind}/{name}", {"metadata": {"annotations": {key: request}}}, namespace)
 
+        # A reconcile that is under way takes a set's request off without having met it.
+        for name in names * (0 if kind == "application" else 2):
+            ask(name, value)
+            with suppress(LabTimeout):
+                self.wait(f"{kind}/{name}", path, None, namespace, timeout=20)
+            time.sleep(0.5)
         for name in names:
             ask(name, value)
         for name in names:
@@ -130,15 +138,7 @@ class Lab(Cluster):
 
     def _start(self):
         super()._start()
-        self.spawn(
-            "kube-controller-manager",
-            "--use-service-account-credentials",
-            kubeconfig=self.kubeconfig("kube-controller-manager"),
-            leader_elect="false",
-            secure_port=0,
-            service_account_private_key_file="accounts.key",
-            horizontal_pod_autoscaler_sync_period="2s",
-        )
+        self.start_controller_manager()
         argo.start(self)
         self.until(lambda: self.get("serviceaccount/default"), "the built-in controllers")
         kinds = [*TRANSIENT, "Namespace"]

@@ -5,13 +5,13 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tests.lab import Lab
 from tests.lab.incidents import SHIPPED
 from tests.lab.incidents.incident import record
 from tests.support.cli import RECORDINGS, forensics
 
 # The rest of the log is about the lab itself, such as its leases and tokens.
 _AUDITED = {"applications", "applicationsets", "deployments", "configmaps"}
+_AUDITED |= {"kustomizations", "helmreleases"}
 
 
 def index():
@@ -30,13 +30,15 @@ def make(names):
     """Each incident gets a new lab, so that no recording holds another's objects."""
     for name in names:
         with tempfile.TemporaryDirectory(prefix="lab-") as scratch:
-            with Lab(Path(scratch) / "lab") as lab:
+            with SHIPPED[name].lab(Path(scratch) / "lab") as lab:
                 path, audit_log = record(lab, SHIPPED[name].play, Path(scratch))
             if SHIPPED[name].audited:
                 lines = audit_log.read_text().splitlines(keepends=True)
                 audit_log.write_text("".join(filter(_is_audited, lines)))
                 forensics("import", path.name, audit_log.name, cwd=scratch)
             made = Path(shutil.copy(path, RECORDINGS / f"{name}.rec"))
+            for clone in Path(scratch).glob("clone.zip"):
+                shutil.copy(clone, made.with_suffix(".zip"))
         print(f"{made.name}: {made.stat().st_size // 1024} KiB", flush=True)
     (RECORDINGS / "index.json").write_text(json.dumps(index(), indent=2) + "\n")
 

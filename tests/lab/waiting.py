@@ -11,7 +11,7 @@ class LabTimeout(Exception):
     """The lab was slow. That says nothing about the product."""
 
 
-def until(condition, what, timeout=90):
+def until(condition, what, timeout=90, poll=POLL):
     """Waits on the lab for a true value of `condition()`. `what` is text, or a function."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
@@ -19,7 +19,7 @@ def until(condition, what, timeout=90):
             message = f"Waited {timeout} s for {what() if callable(what) else what}"
             # In a `finally`, the failure under way becomes the cause, which forbids a rerun.
             raise LabTimeout(message) from sys.exception()
-        time.sleep(POLL)
+        time.sleep(poll)
     return value
 
 

@@ -2,14 +2,16 @@
 
 import contextlib
 import itertools
+import os
 import threading
 from collections import Counter
 
 from forensics.api.evidence import open_recording
-from forensics.evidence.observations import EventType
+from forensics.evidence.observations import EventType, Source
 from forensics.kube.identity import Identity
 from forensics.kube.times import parse_time
 from tests.lab import eventually, objects
+from tests.support.cli import ROOT
 
 # The recorder's own waits, shortened so that a stall shows in seconds.
 IMPATIENT = """
@@ -17,6 +19,7 @@ from forensics.sources.cluster.stream import PATIENCE
 PATIENCE.watch, PATIENCE.grace = 2, 2
 PATIENCE.longest_pause = PATIENCE.forbidden_pause = PATIENCE.discovery = 1
 """
+WATCH = Source.WATCH
 _numbers = itertools.count(1)
 
 
@@ -24,7 +27,7 @@ def started_with(folder, code=IMPATIENT):
     """The variables that make a recorder run `code` first."""
     (folder / "startup").mkdir(exist_ok=True)
     (folder / "startup" / "sitecustomize.py").write_text(code)
-    return {"PYTHONPATH": str(folder / "startup")}
+    return {"PYTHONPATH": os.pathsep.join(map(str, (folder / "startup", ROOT)))}
 
 
 def versions(path, kind, name=None):
@@ -50,6 +53,10 @@ def coverage(path, kind):
         return [span for span in view.coverage() if span.kind.kind == kind]
 
 
+def _is_counter_as_seen(version):
+    return version.identity.name == "counter" and not version.recalled
+
+
 class Workload:
     def __init__(self, cluster, folder):
         self.cluster, self.folder, self.path = cluster, folder, folder / "workload.rec"
@@ -58,9 +65,10 @@ class Workload:
         self._values = itertools.count(1)
         cluster.create(objects.config_map("counter", self.namespace, value="0"))
 
-    def record(self, *args, env=None, startup=IMPATIENT, user="recorder"):
-        env = started_with(self.folder, startup) | (env or {})
-        return self.cluster.record(self.path, "-n", self.namespace, *args, env=env, user=user)
+    def record(self, *args, env=None, startup=IMPATIENT, user="recorder", look_back=True):
+        """It looks back, since its namespace has no other test's past."""
+        env, flags = started_with(self.folder, startup) | (env or {}), ("-n", self.namespace, *args)
+        return self.cluster.record(self.path, *flags, env=env, user=user, look_back=look_back)
 
     def write(self, times=3, padding=lambda: ""):
         """Returns the last write's resourceVersion."""
@@ -109,7 +117,10 @@ class Workload:
 
     def missed(self, kind="ConfigMap", group="", since=0):
         """Checks that each write is stored exactly once or lies in a gap. Counts the latter."""
-        stored, stated = versions(self.path, kind), gaps(self.path)
+        rows, stated = versions(self.path, kind), gaps(self.path)
+        # A look back adds the event that made a version to the list's sighting of it.
+        events = {(v.uid, v.resource_version) for v in rows if v.recalled and v.source is WATCH}
+        stored = [v for v in rows if v.source is WATCH or (v.uid, v.resource_version) not in events]
         counts = Counter(
             (v.identity.name, None if v.gone else v.resource_version)
             for v in stored
@@ -123,6 +134,6 @@ class Workload:
             identity = Identity(self.cluster.context, group, kind, self.namespace, name)
             around = [g for g in stated if g.start <= completed and received <= g.end]
             assert any(gap.hides(identity) for gap in around), (name, version, received, stated)
-        numbers = [int(v.resource_version) for v in stored if v.identity.name == "counter"]
+        numbers = [int(v.resource_version) for v in stored if _is_counter_as_seen(v)]
         assert numbers == sorted(numbers)
         return len(lost)

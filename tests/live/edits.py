@@ -76,12 +76,22 @@ class WorkloadRow:
     rule: dict | None = None
     automated: dict | None = field(default_factory=lambda: SELF_HEAL)
     window: dict | None = None
+    #: The window is a global project's, not that of the Application's own.
+    inherited: bool = False
     skip_reconcile: bool = False
+    #: Annotations of the Deployment's manifest.
+    annotations: dict | None = None
+    #: The field manager that the edit is made with.
+    manager: str = "kubectl-patch"
+    #: A change to the Application's source after its first sync, which renders the same.
+    new_source: dict | None = None
     #: The objects cannot tell the outcome, so `unknown` is a right answer too.
     hidden: bool = False
 
 
 _ALWAYS = {"schedule": "* * * * *", "duration": "1h", "manualSync": True}
+_HOOK, _HELM_HOOK = "argocd.argoproj.io/hook", "helm.sh/hook"
+_APPLY, _NO_MIGRATION = "kubectl-client-side-apply", "ClientSideApplyMigration=false"
 _NEVER = {"schedule": "0 0 29 2 *", "duration": "1m", "manualSync": True}
 W = WorkloadRow
 WORKLOADS = [
@@ -126,6 +136,46 @@ WORKLOADS = [
     W("window-allows", REPLICAS, NOW, window={"kind": "allow", **_ALWAYS}),
     W("window-allows-later", REPLICAS, NEXT_SYNC, window={"kind": "allow", **_NEVER}),
     W("skip-reconcile", REPLICAS, NEXT_SYNC, skip_reconcile=True),
+    W("window-global", REPLICAS, NEXT_SYNC, window={"kind": "deny", **_ALWAYS}, inherited=True),
+    W(
+        "window-zoned",
+        REPLICAS,
+        NOW,
+        window={"kind": "deny", **_NEVER, "schedule": "CRON_TZ=Asia/Tokyo 0 0 29 2 *"},
+    ),
+    W("window-in-days", REPLICAS, NEXT_SYNC, window={"kind": "allow", **_ALWAYS, "duration": "1d"}),
+    W(
+        "window-sunday-7",
+        REPLICAS,
+        NEXT_SYNC,
+        window={"kind": "deny", **_NEVER, "schedule": "0 0 29 2 7"},
+    ),
+    W(
+        "window-no-such-day",
+        REPLICAS,
+        NEXT_SYNC,
+        window={"kind": "deny", **_NEVER, "schedule": "0 0 30 2 *"},
+    ),
+    W("braces", REPLICAS, NEXT_SYNC, rule=POINTER | {"kind": "{Deployment,StatefulSet}"}),
+    W(
+        "source-changed",
+        REPLICAS,
+        NOW,
+        automated=AUTO_SYNC,
+        new_source={"directory": {"recurse": True}},
+    ),
+    W("hook", LABEL, NEXT_SYNC, annotations={_HOOK: "PreSync"}),
+    W("helm-hook", REPLICAS, NEXT_SYNC, annotations={_HELM_HOOK: "pre-upgrade"}),
+    W(
+        "replace-false",
+        LABEL,
+        NEXT_SYNC,
+        (REPLACE,),
+        annotations={"argocd.argoproj.io/sync-options": "Replace=false"},
+        hidden=True,
+    ),
+    W("migration", LABEL, NEXT_SYNC, (SERVER_SIDE,), manager=_APPLY),
+    W("migration-off", LABEL, NEXT_SYNC, (SERVER_SIDE, _NO_MIGRATION), manager=_APPLY),
 ]
 
 
@@ -152,6 +202,8 @@ OFF = plain(ENABLED, False)
 NOTE = plain("metadata.annotations.note", "paused")
 _POLICY = ["/spec/syncPolicy"]
 _MISPLACED = {"group": "argoproj.io", "kind": "Application", "jsonPointers": _POLICY}
+_EVERY = {"matchExpressions": [{"key": "stage", "operator": "NotIn", "values": ["none"]}]}
+ROLLING = {"strategy": {"type": "RollingSync", "rollingSync": {"steps": [_EVERY]}}}
 C = ChildRow
 CHILDREN = [
     C("set-plain", OFF, NOW),
@@ -169,4 +221,6 @@ CHILDREN = [
     C("set-create-only", OFF, HOLDS, policy("create-only")),
     C("set-create-delete", OFF, HOLDS, policy("create-delete")),
     C("set-create-update", OFF, NOW, policy("create-update")),
+    C("set-finalizer", plain("metadata.finalizers", ["example.com/keep"]), NOW),
+    C("set-rolling", plain(ENABLED, True), NOW, ROLLING),
 ]

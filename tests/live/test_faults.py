@@ -3,16 +3,18 @@
 import json
 import secrets
 import sys
+from contextlib import contextmanager
 
 import pytest
 import yaml
 
+from forensics.api.evidence import open_recording
 from forensics.evidence.observations import Access, EventType
 from forensics.kube.times import now
 from forensics.sources.cluster.connection import PAGE_SIZE
 from tests.lab import Cluster, eventually, objects
 from tests.lab.injector import FaultInjector
-from tests.lab.workload import Workload, coverage, gaps, names, versions
+from tests.lab.workload import Workload, coverage, gaps, names
 from tests.support.cli import forensics_json
 
 pytestmark = pytest.mark.live
@@ -44,8 +46,20 @@ def injected(workload, injector):
         yield recorder
 
 
+@contextmanager
+def losing_the_watch(injector, as_event=False):
+    """The 410 is the injector's: the server itself still has what is written meanwhile."""
+    injector.fail(503, "/configmaps")
+    injector.cut(MAPS)
+    yield
+    injector.fail(410, MAPS, times=1, as_event=as_event)
+    del injector.faults[0]
+
+
 def fates(workload, name, kind="ConfigMap"):
-    return [version.type for version in versions(workload.path, kind, name)]
+    with open_recording(workload.path) as view:
+        found = (i for i in view.identities(name=name) if i.kind == kind)
+        return [version.type for identity in found for version in view.history(identity)]
 
 
 def test_the_api_server_is_killed_and_restarted(workload, cluster):
@@ -57,7 +71,7 @@ def test_the_api_server_is_killed_and_restarted(workload, cluster):
     workload.missed()
 
 
-def test_what_happened_while_the_server_was_out_of_reach_lies_in_a_gap(
+def test_what_happened_while_the_server_was_out_of_reach_is_recalled_and_stays_a_gap(
     workload, cluster, injector, injected
 ):
     for name in ("deleted", "replaced"):
@@ -74,9 +88,11 @@ def test_what_happened_while_the_server_was_out_of_reach_lies_in_a_gap(
     injected.wait_for("A gap in")
     workload.stored(workload.write())
     injected.stop()
-    assert workload.missed() >= 6
-    assert fates(workload, "deleted") == [EventType.ADDED, EventType.VANISHED]
-    assert fates(workload, "replaced") == [EventType.ADDED, EventType.VANISHED, EventType.ADDED]
+    # The new watch cache is empty, but etcd still has the replaced versions.
+    assert workload.missed() == 0
+    assert fates(workload, "deleted") == [EventType.ADDED, EventType.DELETED]
+    assert fates(workload, "replaced") == [EventType.ADDED, EventType.DELETED, EventType.ADDED]
+    assert "ConfigMap" in {gap.kind.kind for gap in gaps(workload.path)}
 
 
 def test_the_api_server_is_frozen_and_thawed(workload, cluster):
@@ -123,19 +139,41 @@ def test_stopping_during_a_stall_catches_up_or_states_a_gap(workload, injector, 
 
 
 @pytest.mark.parametrize("as_event", [False, True], ids=["status", "event"])
-def test_410_starts_a_new_list_and_a_gap(workload, injector, injected, as_event):
-    injector.fail(503, "/configmaps")
-    injector.cut(MAPS)
-    last = workload.write(4)
-    injector.fail(410, MAPS, times=1, as_event=as_event)
-    del injector.faults[0]
-    workload.stored(last)
-    workload.stored(workload.write())
-    injected.stop()
+def test_410_starts_a_new_list_and_a_gap(workload, injector, as_event):
+    with workload.record("--kubeconfig", injector.kubeconfig(workload.folder), look_back=False):
+        workload.stored(workload.write())
+        with losing_the_watch(injector, as_event):
+            last = workload.write(4)
+        workload.stored(last)
+        workload.stored(workload.write())
     assert workload.missed() == 3
     (gap,) = gaps(workload.path)
     assert (gap.kind.kind, gap.namespace) == ("ConfigMap", workload.namespace)
     assert "410" in gap.reason
+
+
+def test_a_gap_is_filled_in_and_its_revert_is_announced(workload, cluster, injector):
+    where = "-n", workload.namespace, "configmap/counter"
+
+    def edit_and_revert():
+        for manager, value in (("kubectl-patch", "edited"), ("deploy-script", "0")):
+            patch = json.dumps({"data": {"value": value}})
+            cluster.kubectl("patch", *where, "--field-manager", manager, "-p", patch)
+        return cluster.value(where[2], "metadata.resourceVersion", workload.namespace)
+
+    before = edit_and_revert()
+    flags = "--kubeconfig", injector.kubeconfig(workload.folder), "-o", "jsonl"
+    with workload.record(*flags) as recorder:
+        recorder.wait_for("from before the start")
+        with losing_the_watch(injector):
+            during = edit_and_revert()
+        recorder.wait_for(f'"resourceVersion":"{during}"')
+    assert (workload.missed(), gaps(workload.path)) == (0, [])
+    alerted = [json.loads(line)["finding"]["revert"] for line in recorder.stdout.splitlines()]
+    assert before not in [write["resourceVersion"] for write in alerted]
+    assert f" {len(alerted)} revert" in recorder.stderr
+    found = forensics_json("explain", workload.path)["reverts"]
+    assert {before, during} <= {each["revert"]["resourceVersion"] for each in found}
 
 
 @pytest.mark.parametrize(("code", "as_event"), [(429, False), (504, False), (504, True)])
@@ -225,7 +263,7 @@ def test_rights_are_withdrawn_and_given_back(workload, cluster):
         cluster.create(binding)
         workload.stored(last)
         workload.stored(workload.write())
-    assert workload.missed() == 3
+    assert workload.missed() == 0
     assert "Now forbidden" in recorder.stderr
 
 
@@ -240,23 +278,26 @@ def test_leaving_a_selector_is_no_deletion(workload, cluster):
         workload.stored(label("web")["resourceVersion"])
         cluster.kubectl("delete", "configmap/counter", "-n", workload.namespace)
     assert fates(workload, "counter") == [
-        *(EventType.ADDED, EventType.LEFT),
+        *(EventType.ADDED, EventType.MODIFIED, EventType.LEFT),
         *(EventType.ADDED, EventType.DELETED),
     ]
     assert forensics_json("explain", workload.path)["reverts"] == []
 
 
-def test_leaving_a_selector_between_runs_is_no_deletion(workload, cluster):
+@pytest.mark.parametrize("look_back", [False, True])
+def test_leaving_a_selector_between_runs_is_no_deletion(workload, cluster, look_back):
     cluster.create(objects.config_map("other", workload.namespace))
     cluster.kubectl("label", "configmap", "--all", "tier=web", "-n", workload.namespace)
-    with workload.record("-l", "tier=web"):
+    with workload.record("-l", "tier=web", look_back=look_back):
         pass
     cluster.kubectl("label", "configmap/counter", "tier-", "-n", workload.namespace)
     cluster.kubectl("delete", "configmap/other", "-n", workload.namespace)
-    with workload.record("-l", "tier=web"):
+    with workload.record("-l", "tier=web", look_back=look_back):
         pass
-    assert fates(workload, "counter") == [EventType.ADDED, EventType.LEFT]
-    assert fates(workload, "other") == [EventType.ADDED, EventType.VANISHED]
+    begun = [EventType.ADDED, *[EventType.MODIFIED] * look_back]
+    gone = EventType.DELETED if look_back else EventType.VANISHED
+    assert fates(workload, "counter") == [*begun, EventType.LEFT]
+    assert fates(workload, "other") == [*begun, gone]
 
 
 def test_what_a_gap_hides_is_not_claimed(workload, cluster):
@@ -272,7 +313,7 @@ def test_what_a_gap_hides_is_not_claimed(workload, cluster):
     scale("seen", 1, "deploy-script")
     scale("unseen", 5, "kubectl-patch")
     scale("unseen", 1, "deploy-script")
-    with workload.record():
+    with workload.record(look_back=False):
         pass
     assert any(gap.kind is None and gap.start < between < gap.end for gap in gaps(workload.path))
     found = forensics_json("explain", workload.path)
@@ -280,3 +321,21 @@ def test_what_a_gap_hides_is_not_claimed(workload, cluster):
     assert revert["object"]["name"] == "seen"
     assert revert["confidence"] != "proven"
     assert [lead["object"]["name"] for lead in found["leads"]] == ["unseen"]
+
+    with workload.record() as recorder:
+        pass
+    assert "Deployment/unseen" in recorder.stdout.partition("Before the start")[2]
+    found = forensics_json("explain", workload.path)
+    assert sorted(revert["object"]["name"] for revert in found["reverts"]) == ["seen", "unseen"]
+    assert found["leads"] == []
+
+
+def test_a_restart_fills_its_gap_in_every_kind_but_events(workload):
+    for _ in range(3):
+        with workload.record():
+            workload.write()
+        workload.write()
+    with workload.record():
+        pass
+    assert workload.missed() == 0
+    assert {gap.kind.kind for gap in gaps(workload.path)} == {"Event"}

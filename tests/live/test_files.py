@@ -18,7 +18,7 @@ pytestmark = pytest.mark.live
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    page = (ROOT / "docs" / "audit-logs.md").read_text()
+    page = (ROOT / "docs/reference/files.md").read_text()
     policy = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cluster, "AUDIT_RULES", policy["rules"])

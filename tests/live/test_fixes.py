@@ -65,7 +65,7 @@ CASES = {
 def printed_fixes(lab, args, fixes_in=lambda answer: answer["fixes"]):
     """The fixes in the JSON, once each of their commands is seen on a line of the text."""
     fixes = fixes_in(forensics_json(*args, env=lab.env()))
-    lines = [line.strip() for line in forensics(*args, env=lab.env()).stdout.splitlines()]
+    lines = [line.strip() for line in forensics(*args, "-v", env=lab.env()).stdout.splitlines()]
     for fix in fixes:
         assert set(fix["commands"] + fix["undo"]) <= set(lines)
     return fixes

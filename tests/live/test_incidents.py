@@ -2,22 +2,24 @@
 
 import pytest
 
-from tests.lab import scenes
-from tests.lab.incidents import INCIDENTS
+from tests.lab import Lab, scenes
+from tests.lab.incidents import INCIDENTS, afterwards
 from tests.lab.incidents.incident import record
 from tests.lab.scenes import ENABLED, TEMPLATE_ENABLED
 from tests.support.cli import forensics, forensics_json
 
 pytestmark = pytest.mark.live
 
+ON_ARGO_CD = {name: each for name, each in INCIDENTS.items() if each.lab is Lab}
 ACCESS_REVIEWS = {"selfsubjectaccessreviews", "selfsubjectrulesreviews", "selfsubjectreviews"}
 
 
-@pytest.mark.parametrize("incident", INCIDENTS.values(), ids=INCIDENTS)
-def test_an_incident_gives_its_findings_and_no_others(lab, incident, tmp_path):
-    path, audit_log = record(lab, incident.play, tmp_path)
+@pytest.mark.parametrize("incident", ON_ARGO_CD.values(), ids=ON_ARGO_CD)
+def test_an_incident_gives_its_findings_and_no_others(lab, incident, tmp_path, record_property):
+    path, audit_log = record(lab, incident.play, tmp_path, saved := tmp_path / "afterwards.rec")
     incident.check(forensics_json("explain", path), audited=False)
     incident.check(forensics_json("explain", path, "--with", audit_log), audited=True)
+    afterwards.compare(path, saved, record_property)
 
 
 def test_record_says_at_once_who_turned_it_back_on_and_writes_nothing(lab, tmp_path):
@@ -25,7 +27,7 @@ def test_record_says_at_once_who_turned_it_back_on_and_writes_nothing(lab, tmp_p
     uid = lab.value("appset/shop", "metadata.uid")
     path, mark = tmp_path / "incident.rec", lab.audit_mark()
 
-    with lab.record(path) as recorder:
+    with lab.record(path, "-v") as recorder:
         scenes.turn_off(lab, "shop-prod")
         recorder.wait_for("Application/shop-root")
         printed = recorder.stdout

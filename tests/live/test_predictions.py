@@ -2,12 +2,22 @@
 Application heals at most once, so self-heal's backoff never comes into it.
 """
 
+import json
+
 import pytest
 
 from forensics.api.evidence import Where
 from forensics.api.predict import predict
+from forensics.kube.paths import parse_path, put
 from tests.lab import eventually
-from tests.lab.objects import application, application_set, deployment, project
+from tests.lab.objects import (
+    application,
+    application_set,
+    config_map,
+    deployment,
+    manifest,
+    project,
+)
 from tests.live.edits import CHILDREN, HOLDS, NEXT_SYNC, NOW, REMOVE, WORKLOADS
 
 pytestmark = pytest.mark.live
@@ -16,16 +26,65 @@ SKIP = "argocd.argoproj.io/skip-reconcile"
 DEADLINE = "spec.progressDeadlineSeconds"
 
 
-def predicted(lab, target, namespace, edit):
+def predicted(lab, target, namespace, edit, manager="kubectl-patch"):
     change = {"remove": True} if edit.value is REMOVE else {"to": edit.value}
     where = Where(kubeconfig=lab.kubeconfig("recorder"))
-    change["field_manager"] = "kubectl-patch"
+    change["field_manager"] = manager
     return predict(target, edit.field, namespace=namespace, where=where, **change)
 
 
 def manifests(deadline):
     spec = {"env": {"LOG_LEVEL": "info"}, "minReadySeconds": 5, "progressDeadlineSeconds": deadline}
-    return {f"{row.name}/web.yaml": deployment(row.name, **spec) for row in WORKLOADS}
+    files = {}
+    for row in WORKLOADS:
+        # A sync waits for its hooks to be healthy, and the lab runs no Pod.
+        web = deployment(row.name, replicas=0 if row.annotations else 1, **spec)
+        web["metadata"] |= {"annotations": row.annotations} if row.annotations else {}
+        # A change to a hook alone starts no sync.
+        beside = [config_map(row.name, deadline=str(deadline))] if row.annotations else []
+        files[f"{row.name}/web.yaml"] = [web, *beside]
+    return files
+
+
+def window_projects(lab, row):
+    own, windows = project(row.name), {"syncWindows": [row.window | {"applications": ["*"]}]}
+    if not row.inherited:
+        return [project(row.name, **windows)]
+    own["metadata"]["labels"] = {"tier": row.name}
+    selector = {"matchExpressions": [{"key": "tier", "operator": "In", "values": [row.name]}]}
+    lab.configure(
+        {"globalProjects": json.dumps([{"labelSelector": selector, "projectName": "all"}])}
+    )
+    return [project("all", **windows), own]
+
+
+def set_windows(lab, *, on):
+    """An invalid window blocks manual syncs too, so windows stand only while the edits are made."""
+    for row in (row for row in WORKLOADS if row.window):
+        for each in window_projects(lab, row):
+            windows = each["spec"].get("syncWindows") if on else None
+            # Argo CD keeps a project, merged with its global ones, until the project changes.
+            spec = {"syncWindows": windows, "description": f"Windows: {on}"}
+            lab.merge(f"appproject/{each['metadata']['name']}", {"spec": spec})
+
+
+def make_edit(lab, row):
+    if row.manager == "kubectl-client-side-apply":
+        own = manifest("apps/v1", "Deployment", row.name, "table")
+        lab.apply(put(own, parse_path(row.edit.field), row.edit.value))
+        return lab.get(f"deploy/{row.name}", "table")
+    kind = "json" if row.edit.operation else "merge"
+    options = [
+        "--type",
+        kind,
+        "--patch",
+        json.dumps(row.edit.patch),
+        "--field-manager",
+        row.manager,
+    ]
+    return json.loads(
+        lab.kubectl("-n", "table", "patch", f"deploy/{row.name}", *options, "-o", "json")
+    )
 
 
 def ask_for_sync(lab, name):
@@ -36,8 +95,7 @@ def ask_for_sync(lab, name):
 
 
 def syncs_itself(row):
-    blocked = row.window and row.outcome != NOW
-    return row.automated and row.automated.get("enabled") is not False and not blocked
+    return row.automated and row.automated.get("enabled") is not False
 
 
 def settle(lab, names):
@@ -50,16 +108,20 @@ def settle(lab, names):
 def deploy(lab):
     repo = lab.repo("table", manifests(600))
     lab.namespace("table")
+    lab.create(*(each for row in WORKLOADS if row.window for each in window_projects(lab, row)))
+    set_windows(lab, on=False)
     for row in WORKLOADS:
         spec = {"ignoreDifferences": [row.rule]} if row.rule else {}
-        if row.window:
-            lab.create(project(row.name, syncWindows=[row.window | {"applications": ["*"]}]))
-            spec["project"] = row.name
+        spec |= {"project": row.name} if row.window else {}
         app = application(row.name, repo, row.name, "table", row.automated, row.options, **spec)
         lab.create(app)
         if not syncs_itself(row):
             ask_for_sync(lab, row.name)
     lab.synced(*(row.name for row in WORKLOADS))
+    set_windows(lab, on=True)
+    for row in (row for row in WORKLOADS if row.new_source):
+        lab.merge(f"app/{row.name}", {"spec": {"source": row.new_source}})
+    lab.refresh(*(row.name for row in WORKLOADS if row.window or row.new_source))
     return repo
 
 
@@ -82,16 +144,18 @@ def workloads(running_lab):
         repo = deploy(lab)
         skip_reconcile(lab, "true")
         said = {
-            row.name: predicted(lab, f"deploy/{row.name}", "table", row.edit) for row in WORKLOADS
+            row.name: predicted(lab, f"deploy/{row.name}", "table", row.edit, row.manager)
+            for row in WORKLOADS
         }
         for row in reversed(WORKLOADS):
-            assert row.edit.stands_in(lab.patch(f"deploy/{row.name}", row.edit.patch, "table"))
+            assert row.edit.stands_in(make_edit(lab, row))
         # The first row was edited last. Once it is healed, Argo CD has seen every edit.
         eventually(lambda: WORKLOADS[0].name not in standing(), "the last edit to be healed")
         settle(lab, [row.name for row in WORKLOADS if not row.skip_reconcile])
         at_once = standing()
 
         repo.commit(manifests(900), "Change another field of every Deployment")
+        set_windows(lab, on=False)
         skip_reconcile(lab, None)
         lab.refresh(*(row.name for row in WORKLOADS))
         for row in WORKLOADS:

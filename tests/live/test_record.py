@@ -90,7 +90,7 @@ def test_narrowing_still_follows_the_owners_above(lab, tmp_path):
 
     def recorded(*flags):
         path = tmp_path / f"{len(list(tmp_path.iterdir()))}.rec"
-        forensics("record", path, "--once", *flags, env=lab.env("recorder"))
+        forensics("record", path, "--once", "--no-look-back", *flags, env=lab.env("recorder"))
         with open_recording(path) as view:
             found = {}
             for identity in view.identities():

@@ -35,7 +35,9 @@ def test_graph_finds_three_loops_from_above_from_below_and_as_a_whole(lab):
 def test_blame_names_the_manager_of_a_field_that_git_does_not_declare(lab):
     scenes.standalone(lab, "blog", scenes.settings())
     lab.patch("cm/settings", {"data": {"extra": "1"}}, "blog")
-    text = forensics("blame", "cm/settings", "-n", "blog", env=lab.env("recorder")).stdout
+    asked = "blame", "cm/settings", "-n", "blog"
+    assert 'data.extra: absent -> "1"' in forensics(*asked, env=lab.env("recorder")).stdout
+    text = forensics(*asked, "--no-look-back", env=lab.env("recorder")).stdout
     assert yaml.safe_load(text)["data"] == {"extra": "1", "mode": "normal"}
     lines = {line.split(":")[0].strip(): line for line in text.splitlines()}
     assert "# kubectl-patch <=" in lines["extra"]

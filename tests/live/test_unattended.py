@@ -2,6 +2,9 @@
 
 import json
 import secrets
+import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 import requests
@@ -11,7 +14,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from forensics.api.evidence import open_recording
 from forensics.evidence.observations import Access
 from forensics.kube.times import SECOND, now
-from tests.lab import Cluster, eventually, objects
+from forensics.recording.retention import used_bytes
+from tests.lab import Cluster, eventually, objects, tools
 from tests.lab.workload import Workload, gaps, names, started_with, versions
 from tests.support.cli import forensics
 
@@ -54,7 +58,12 @@ def test_max_size_bounds_the_file(bare, tmp_path):
     startup = "from forensics.recording import retention; retention._ALWAYS_KEPT = 0"
     with workload.record("--max-size", "1M", startup=startup):
         workload.stored(last := workload.write(150, lambda: secrets.token_hex(20_000)))
-        eventually(lambda: len(versions(workload.path, "ConfigMap")) < 45, "history to be dropped")
+
+        def fits():
+            with open_recording(workload.path) as view:
+                return used_bytes(view.tables.db) < 1_000_000
+
+        eventually(fits, "history to be dropped")
     assert workload.path.stat().st_size < 1_000_000
     assert versions(workload.path, "ConfigMap")[-1].resource_version == last
 
@@ -125,7 +134,7 @@ def test_the_manifests_are_accepted_and_their_rights_are_enough(lab, tmp_path, f
     )
     env = started_with(tmp_path, mounts) | {"KUBECONFIG": "", "HOME": str(tmp_path)}
     env |= {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(lab.port)}
-    arguments = [a.replace("0.0.0.0:9090", "0") for a in pod["spec"]["containers"][0]["args"][2:]]
+    arguments = [a.replace("[::]:9090", "0") for a in pod["spec"]["containers"][0]["args"][2:]]
     with lab.record(path := tmp_path / "cluster.rec", *arguments, env=env) as recorder:
         lab.patch("deployment/web", {"spec": {"replicas": 5}}, "default")
         recorder.wait_for(r'"type":"revert".*\n')
@@ -135,6 +144,42 @@ def test_the_manifests_are_accepted_and_their_rights_are_enough(lab, tmp_path, f
     with open_recording(path) as view:
         refused = {span.kind.kind for span in view.coverage() if span.access is Access.FORBIDDEN}
     assert refused == (set() if flags else {"Secret"})
+
+
+def test_endless_rules_stop_neither_storing_nor_alerts_nor_sigterm(lab, tmp_path):
+    home = lab.namespace("endless")
+    repo = lab.repo("shop", {"web/web.yaml": objects.deployment(replicas=2)})
+    lab.create(objects.application("shop", repo, "web", home))
+    lab.synced("shop")
+
+    def scale_under_new_rules(replicas):
+        # Argo CD's jq sorts keys, so only ours runs on, and the lab's controller is spared.
+        costly = ['"x" * 2e9', *(f"until(false; {replicas} + {n})" for n in range(100))]
+        rules = [f"select(first({{b: true, a: false}}[]) and ({each}))" for each in costly]
+        rule = {"group": "apps", "kind": "Deployment", "jqPathExpressions": rules}
+        lab.patch("application/shop", {"spec": {"ignoreDifferences": [rule]}}, "argocd")
+        lab.patch("deployment/web", {"spec": {"replicas": replicas}}, home)
+        lab.until(lambda: lab.get("deployment/web", home)["spec"]["replicas"] == 2, "the self-heal")
+
+    with lab.record(path := tmp_path / "cluster.rec", "--listen", "[::1]:0") as recorder:
+        address = recorder.wait_for(r"(http://\[::1\]:\d+)/metrics")[1]
+        scale_under_new_rules(5)
+        eventually(lambda: metrics(address)["forensics_reverts_total"], "the revert's count")
+        stat = Path(f"/proc/{recorder.process.pid}/stat").read_text().split()
+        assert int(stat[15]) + int(stat[16]) >= 100, "No rule ran in a child until it was ended."
+        eventually(lambda: metrics(address).get("forensics_pauses"), "the rule to count as a pause")
+        text = fetch(f"{address}/metrics").text
+        scale_under_new_rules(6)
+        recorder.stop(signal.SIGTERM)
+    assert "2 reverts" in recorder.stderr and "no time was left" not in recorder.stderr
+    stored = {version.object["spec"]["replicas"] for version in versions(path, "Deployment", "web")}
+    assert stored == {2, 5, 6}
+    samples = {s.name: s for family in text_string_to_metric_families(text) for s in family.samples}
+    found, paused = samples["forensics_findings_total"], samples["forensics_pause_age_seconds"]
+    assert [found.labels[key] for key in ("namespace", "mechanism")] == [home, "self-heal"]
+    for labels in (found.labels, paused.labels):
+        assert (labels["application"], labels["project"]) == ("shop", "default")
+    subprocess.run([tools.promtool(), "check", "metrics"], input=text, text=True, check=True)
 
 
 def test_the_default_manifests_bring_their_own_namespace(bare):

@@ -31,7 +31,7 @@ def test_walks_up_three_loops_without_listing_the_cluster(lab):
         assert each in answer["loops"][0]["declaration"]["description"]
 
     requests = [event for event in lab.audit(mark) if event["user"]["username"] == "recorder"]
-    assert {event["verb"] for event in requests} <= {"get", "list"}
+    assert {event["verb"] for event in requests} <= {"get", "list", "watch"}
     listed = {event["objectRef"]["resource"] for event in requests if event["verb"] == "list"}
     assert not listed & {"pods", "deployments", "replicasets"}
 

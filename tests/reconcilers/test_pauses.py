@@ -94,11 +94,12 @@ def test_a_declared_sync_option_is_no_pause_once_another_is_added(story):
 
 
 def test_an_application_sets_declared_rule_is_listed_without_a_command(story):
-    own, added = {"jsonPointers": ["/spec/info"]}, {"name": "a", "jsonPointers": ["/spec/source"]}
+    own = {"jsonPointers": ["/spec/info"]}
+    added = {"name": "shop-prod", "jsonPointers": ["/spec/source"]}
     parent, child = generated(story, ignoreApplicationDifferences=[own])
     story.set(parent, {"spec.ignoreApplicationDifferences": [own, added]})
     assert pauses(story, child) == [
-        ("it leaves /spec/source of Application/a alone", added),
+        ("it leaves /spec/source of Application/shop-prod alone", added),
         ("it leaves /spec/info of every Application alone",),
     ]
 

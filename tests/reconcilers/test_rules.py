@@ -4,7 +4,11 @@ import json
 
 import pytest
 
+from forensics.analysis.plans.overlay import Overlay
+from forensics.analysis.plans.predict import forecast
+from forensics.api.targets import resolve
 from forensics.kube.values import ABSENT
+from forensics.reconcilers.base import Edit
 from tests.support.answers import predict
 from tests.support.examples import by_flux
 from tests.support.stories import (
@@ -180,7 +184,7 @@ def test_flux(story, spec, field, manager, verdict):
 
 
 @pytest.mark.parametrize(
-    ("manager", "verdict"), [("cainjector", "reverted"), ("my-operator", "unknown")]
+    ("manager", "verdict"), [("kube-addon-manager", "reverted"), ("my-operator", "unknown")]
 )
 def test_other_writers_have_no_object_to_name(story, manager, verdict):
     found = predict(story, story.create(settings(ca="1"), manager), "data.ca", "2")
@@ -273,7 +277,7 @@ def test_drift_correction_is_explained_and_its_pause_is_not_called_lasting(story
     story.set(name, {"data.mode": "normal"}, "helm-controller")
     (revert,) = story.explain().reverts
     assert (revert.mechanism, str(revert.chain[0])) == ("flux", "HelmRelease/shop")
-    assert (revert.fixes[0].checked, "until the next sync" in revert.fixes[0].summary) == (
+    assert (revert.fixes[0].checked, "at the next upgrade" in revert.fixes[0].summary) == (
         False,
         True,
     )
@@ -291,3 +295,48 @@ def test_an_aggregated_cluster_role(story):
     rest = {"aggregationRule": {"clusterRoleSelectors": []}, "rules": [{"verbs": ["get"]}]}
     role = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "view", None, **rest)
     assert predict(story, story.create(role), "rules", []).verdict == "reverted"
+
+
+def taken_on(story, rule):
+    """A stand-in for a sync that respects the rule: last-applied gets the live count."""
+    app = Deployed(story, web(), ignoreDifferences=[rule], policy=RESPECT)
+    story.set(app.target, {REPLICAS: 5}, "kubectl")
+    app.commit({REPLICAS: 5})
+    return app
+
+
+def test_a_value_that_a_trusted_manager_left_in_last_applied_is_not_called_declared(story):
+    rule = {"group": "apps", "kind": "Deployment", "managedFieldsManagers": ["kubectl"]}
+    app = taken_on(story, rule)
+    assert "respects that" in predict(story, app.target, REPLICAS, 5).reason
+    story.set(app.target, {REPLICAS: 6}, "kubectl")
+    found = predict(story, app.target, REPLICAS, 5, "kubectl-patch")
+    assert found.verdict == "unknown"
+    assert "may have copied" in found.reason
+
+
+@pytest.mark.parametrize(("status", "verdict"), [("OutOfSync", "unknown"), ("Synced", "holds")])
+def test_last_applied_is_doubted_after_the_rule_is_gone(story, status, verdict):
+    app = taken_on(story, RULE)
+    listed = [app.entry | {"namespace": "shop", "status": status}]
+    story.set(app.app, {"spec.ignoreDifferences": ABSENT, "status.resources": listed})
+    assert predict(story, app.target, REPLICAS, 5).verdict == verdict
+
+
+def test_a_value_that_a_sync_once_wrote_is_declared_whatever_else_drifts(story):
+    app = Deployed(story, web())
+    for count in (5, 2):
+        story.set(app.target, {REPLICAS: count})
+    listed = [app.entry | {"namespace": "shop", "status": "OutOfSync"}]
+    story.set(app.app, {"status.resources": listed})
+    assert "declares that value" in predict(story, app.target, REPLICAS, 2).reason
+
+
+def test_planning_without_a_rule_does_not_take_what_it_let_in_for_declared(story):
+    app = taken_on(story, RULE)
+    with story.view() as view:
+        without = Overlay(view).after(
+            Edit(resolve(view, app.app), ("spec", "ignoreDifferences"), ABSENT)
+        )
+        edit = Edit(resolve(view, app.target), ("spec", "replicas"), 5)
+        assert forecast(without, edit).verdict == "unknown"

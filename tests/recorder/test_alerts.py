@@ -63,7 +63,7 @@ def test_a_finding_waits_for_its_evidence_and_is_reported_once():
 
         def answer(jobs):
             (job,) = jobs
-            found = explain_object(Estate(view, BUILT_IN), *job)
+            found = explain_object(Estate(view, BUILT_IN), *job[:3])
             explainer.results.put([Explained(identity, found, 0)])
 
         explainer.submit.side_effect = answer

@@ -12,6 +12,7 @@ import pytest
 
 from forensics.api.record import RecordListener, record
 from forensics.recorder import alerts, explainer
+from forensics.recorder.suspects import Suspects
 from tests.lab.workload import versions
 from tests.recorder.mock import kubeconfig
 from tests.support.stories import Story, manifest
@@ -159,3 +160,31 @@ def test_a_failure_is_told_and_later_changes_are_stored_and_explained(
     (notice,) = recorder.notices
     assert words in notice and "a value" not in notice
     assert (recorder.reverts, recorder.threads) == (["later"], {recorder.caller})
+
+
+def test_an_explanation_that_never_ends_does_not_outlast_the_stop(recorder, monkeypatch):
+    monkeypatch.setattr(explainer, "_LAST_SECONDS", 0.1)
+    release = threading.Event()
+    before_explaining(monkeypatch, lambda _: release.wait())
+    try:
+        recorder.revert("first")
+        recorder.revert("second")
+        assert recorder.end().reverts == 0
+    finally:
+        release.set()
+    (notice,) = recorder.notices
+    assert "no time was left after the stop" in notice
+
+
+def test_a_failure_of_the_cheap_filter_does_not_end_the_run(recorder, monkeypatch):
+    real = Suspects.could_undo
+    monkeypatch.setattr(
+        Suspects,
+        "could_undo",
+        lambda self, seen, **past: {"later": real}[seen.identity.name](self, seen, **past),
+    )
+    recorder.revert("broken")
+    recorder.revert("later")
+    recorder.end()
+    (notice,) = recorder.notices
+    assert "ConfigMap/broken" in notice and recorder.reverts == ["later"]

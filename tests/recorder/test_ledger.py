@@ -1,7 +1,15 @@
+from dataclasses import replace
+from itertools import pairwise
+
 from forensics.evidence.observations import EventType, Source
+from forensics.kube.diff import diff
 from forensics.kube.identity import CONFIG_MAP, SECRET
+from forensics.kube.leases import LEASE
 from forensics.recorder.ledger import Ledger
+from forensics.recording import resume
 from forensics.recording.tables import Tables
+from forensics.recording.view import RecordingView
+from forensics.recording.writer import RecordingWriter
 from forensics.sources.cluster.stream import Disappearance
 from forensics.sources.cluster.subscription import Subscription
 from tests.support.objects import START
@@ -41,6 +49,19 @@ def test_the_next_run_stores_again_only_secrets_whose_tokens_need_its_key(writer
     assert second.store(version(kind="Secret", **LISTED), Subscription(SECRET))
 
 
+def test_the_next_run_sees_a_url_s_credentials_change(writer):
+    def linked(number, password, **how):
+        return version(number=number, data={"url": f"amqp://app:{password}@mq"}, **how)
+
+    Ledger(writer, "first").store(replace(linked(1, "old"), origin="first"), WIDE)
+    second = Ledger(RecordingWriter(writer.db), "second")
+    second.load("lab")
+    later = [linked(1, "old", **LISTED), linked(1, "old", **LISTED), linked(2, "new")]
+    assert [second.store(replace(v, origin="second"), WIDE) for v in later] == [True, False, True]
+    history = RecordingView(writer.db).history(later[0].identity)
+    assert [len(diff(a.object, b.object)) for a, b in pairwise(history)] == [0, 1]
+
+
 def test_a_narrower_run_does_not_miss_what_it_never_asked_for(writer):
     first, second = Ledger(writer, "first"), Ledger(writer, "second")
     first.store(version("web", metadata={"labels": {"tier": "web"}}), WIDE)
@@ -61,3 +82,30 @@ def test_an_object_vanishes_once_with_its_last_body(writer):
     assert farewell.object == last.object and ledger.store(farewell, WIDE)
     assert ledger.farewell(disappearance, Tables(writer.db)) is None
     assert stored(writer)[-1] == (2, EventType.VANISHED)
+
+
+def lease(number, holder):
+    seen = version(number=number, spec={"holderIdentity": holder, "renewTime": str(number)})
+    return replace(seen, identity=seen.identity.sibling(LEASE, "leader"))
+
+
+def test_a_lease_is_stored_when_it_changes_hands_but_not_when_it_is_renewed(writer):
+    ledger = Ledger(writer, "run")
+    ledger.store_recalled([lease(n, holder) for n, holder in enumerate("aab", 1)])
+    for number, holder in enumerate("cccdd", 4):
+        ledger.store(lease(number, holder), WIDE)
+    ledger.store(replace(lease(9, "d"), type=EventType.DELETED), WIDE)
+    assert [number for number, _ in stored(writer)] == [1, 3, 4, 7, 9]
+
+
+def test_resuming_reads_each_recalled_version_only_a_few_times(writer):
+    ledger, steps = Ledger(writer, "run"), []
+    ledger.store(version(number=1000), WIDE)
+    recalled = [
+        replace(version(number=n), time=None, origin="look-back:1", recalled_at=START)
+        for n in range(1, 501)
+    ]
+    assert all(seen.recalled for seen in ledger.store_recalled(recalled))
+    writer.db.set_progress_handler(lambda: steps.append(1), 500)
+    (last,) = resume.last_seen(writer.db, "lab")
+    assert last.resource_version == "1000" and len(steps) < 100

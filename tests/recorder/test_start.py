@@ -13,7 +13,7 @@ from forensics.api.cluster import open_live
 from forensics.api.record import record
 from forensics.errors import ClusterError, ForensicsError, UsageError
 from forensics.kube.identity import GroupKind
-from forensics.recording import file
+from forensics.recording import file, writer
 from forensics.sources.cluster.config import find_contexts
 from tests.lab.workload import gaps, versions
 from tests.recorder.mock import TOKEN, kubeconfig
@@ -159,6 +159,8 @@ def test_a_cluster_that_went_back_in_time_is_listed_again(tmp_path, serve):
         if "watch=true" not in path:
             pod = {"metadata": {"name": "web", "uid": "u", "resourceVersion": states[-1]}}
             return 200, {"metadata": {"resourceVersion": states[-1]}, "items": [pod]}
+        if "allowWatchBookmarks" not in path:  # The look back's, which finds nothing.
+            return 200, ""
         if len(states) == 1:
             states.append("40")
             return 503, {}
@@ -171,25 +173,45 @@ def test_a_cluster_that_went_back_in_time_is_listed_again(tmp_path, serve):
     assert "went back" in gaps(tmp_path / "new.rec")[0].reason
 
 
-def test_an_object_that_is_too_deep_is_a_gap_and_the_others_are_kept(tmp_path, serve):
-    deep = json.loads('{"a":' * 300 + "1" + "}" * 300)
-    pods = [
-        {"metadata": {"name": name, "uid": name, "resourceVersion": "1"}, "spec": spec}
-        for name, spec in (("deep", deep), ("plain", {}))
-    ]
+def record_pods(tmp_path, serve, listed, watched=None):
+    """Each is a Pod's name with its spec as JSON text."""
+
+    def pod(name, spec, version):
+        metadata = json.dumps({"name": name, "uid": name, "resourceVersion": version})
+        return f'{{"apiVersion":"v1","kind":"Pod","metadata":{metadata},"spec":{spec}}}'
 
     def answer(path):
         if not path.startswith("/api/v1/pods"):
             return older_discovery(path)
-        return 200, "" if "watch=" in path else {
-            "metadata": {"resourceVersion": "1"},
-            "items": pods,
-        }
+        if "watch=" not in path:
+            items = ",".join(pod(*each, "1") for each in listed.items())
+            return 200, f'{{"metadata":{{"resourceVersion":"1"}},"items":[{items}]}}'
+        changes = (watched or {}).items() if "resourceVersion=1&" in path else ()
+        return 200, "".join(f'{{"type":"MODIFIED","object":{pod(*c, "2")}}}\n' for c in changes)
 
     (tmp_path / "config").write_text(kubeconfig(serve(answer)))
-    record(tmp_path / "new.rec", kubeconfig=tmp_path / "config", once=True)
-    assert [pod.identity.name for pod in versions(tmp_path / "new.rec", "Pod")] == ["plain"]
-    assert "Pod/deep is nested too deeply" in gaps(tmp_path / "new.rec")[0].reason
+    record(tmp_path / "new.rec", kubeconfig=tmp_path / "config", duration="0s", look_back=False)
+    return versions(tmp_path / "new.rec", "Pod")
+
+
+@pytest.mark.parametrize("depth", [210, 300, 9000])
+def test_an_object_that_is_too_deep_is_cut_alike_in_a_list_and_a_watch(tmp_path, serve, depth):
+    deep = '{"text":"]}\\"[","a":' + "[" * depth + "]" * depth + ',"last":1}'
+    kept = record_pods(tmp_path, serve, {"deep": deep, "plain": "{}"}, {"deep": deep})
+    assert sorted(pod.identity.name for pod in kept) == ["deep", "deep", "plain"]
+    listed, watched = (pod.object["spec"] for pod in kept if pod.identity.name == "deep")
+    assert listed == watched and (listed["text"], listed["last"]) == (']}"[', 1)
+    assert "(nested too deeply to keep)" in json.dumps(listed)
+
+
+def test_an_object_that_cannot_be_stored_is_a_gap_and_the_others_are_kept(
+    tmp_path, serve, monkeypatch
+):
+    monkeypatch.delenv("FORENSICS_DEBUG", raising=False)
+    monkeypatch.setattr(writer, "content_hash", lambda obj: obj["spec"]["number"])
+    kept = record_pods(tmp_path, serve, {"odd": "{}", "plain": '{"number":1}'})
+    assert [pod.identity.name for pod in kept] == ["plain"]
+    assert "Pod/odd could not be stored (KeyError)" in gaps(tmp_path / "new.rec")[0].reason
 
 
 def test_merged_kubeconfigs_take_the_first_current_context(tmp_path, closed, monkeypatch):

@@ -2,18 +2,26 @@
 
 import random
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 
 import pytest
 
+from forensics.api.explain import explain
 from forensics.api.import_ import import_files
 from forensics.api.info import info
-from forensics.errors import RecordingError
+from forensics.errors import ForensicsError, RecordingError
+from forensics.evidence.observations import Access, Coverage
+from forensics.kube.identity import SECRET
+from forensics.kube.times import parse_time
+from forensics.recording import file
+from forensics.recording.writer import RecordingWriter
 from tests.support import saved
 from tests.support.answers import exported
 from tests.support.cli import forensics, forensics_json
 from tests.support.objects import stamp
 from tests.support.saved import lines, save
+from tests.support.stories import version
 
 
 @pytest.fixture
@@ -118,3 +126,83 @@ def test_any_page_may_be_lost(recording):
             assert not info(recording, integrity=True).integrity.intact
         except RecordingError as error:
             assert "damaged" in str(error)
+
+
+UNSEAL = "DELETE FROM meta WHERE key LIKE 'seal:%'"
+
+
+@pytest.fixture
+def watched(recording):
+    with file.writing(recording) as db:
+        span = Access.WATCHED, parse_time(stamp(1)), parse_time(stamp(9))
+        RecordingWriter(db).add(Coverage("prod", SECRET, "", *span))
+    return recording
+
+
+def damaged_tables(path):
+    return {found.table for found in info(path, integrity=True).integrity.damage}
+
+
+@pytest.mark.parametrize(
+    ("statement", "table"),
+    [
+        ("UPDATE observations SET moment = moment - 1 WHERE id = 2", "observations"),
+        ("UPDATE gaps SET end = end - 1", "gaps"),
+        ("DELETE FROM gaps", "gaps"),
+        ("UPDATE coverage SET start = start - 1", "coverage"),
+        ("UPDATE coverage SET access = 'forbidden'", "coverage"),
+    ],
+)
+def test_a_possible_but_wrong_value_is_found_also_after_more_is_added(watched, statement, table):
+    damage(watched, statement)
+    assert damaged_tables(watched) == {table}
+    more = save(watched.parent, lines([saved.event(saved.deployment(4, 1))]), "more")
+    import_files(watched, [more])
+    assert damaged_tables(watched) == {table}
+
+
+@pytest.mark.parametrize(
+    ("statement", "table"),
+    [
+        ("UPDATE observations SET moment = moment + 1e10 WHERE id = 2", "observations"),
+        ("UPDATE gaps SET end = start - 1", "gaps"),
+        ("UPDATE coverage SET end = 1e18", "coverage"),
+        ("UPDATE coverage SET access = 'x'", "coverage"),
+    ],
+)
+def test_without_checksums_it_says_so_and_finds_what_is_impossible(watched, statement, table):
+    assert info(watched, integrity=True).integrity.sealed
+    damage(watched, UNSEAL)
+    assert "no checksum" in info(watched, integrity=True).notes[-1]
+    damage(watched, statement)
+    assert damaged_tables(watched) == {table}
+
+
+def test_what_an_earlier_release_added_is_no_damage(watched):
+    with closing(sqlite3.connect(watched)) as db, db:
+        RecordingWriter(db).add(version(number=77))
+    integrity = info(watched, integrity=True).integrity
+    assert (integrity.intact, integrity.sealed) == (True, False)
+
+
+@pytest.mark.parametrize("value", ["'text'", "x'ff'", "9e18", "-1"])
+def test_no_value_in_any_column_is_called_a_bug(watched, value):
+    original = watched.read_bytes()
+    with closing(sqlite3.connect(watched)) as db:
+        query = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+        columns = db.execute(f"{query} WHERE t.type = 'table'").fetchall()
+    for table, column in columns:
+        (copy := watched.with_name(f"{table}-{column}.rec")).write_bytes(original)
+        with suppress(sqlite3.IntegrityError):
+            damage(copy, f'UPDATE OR IGNORE {table} SET "{column}" = {value}')
+        for command in (explain, exported, partial(info, integrity=True)):
+            with suppress(ForensicsError):
+                command(copy)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_secrets_that_were_written_between_two_keys_are_named(recording, number):
+    later = saved.event(saved.secret(number, "other" if number > 1 else saved.CANARY), 20)
+    import_files(recording, [save(recording.parent, lines([later]), "later")])
+    for notes in (info(recording).notes, explain(recording).scope.notes):
+        assert any("Secret/db cannot be compared" in note for note in notes) == (number > 1)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from forensics.evidence.observations import Access, Coverage, EventType, Gap
 from forensics.kube.identity import CONFIG_MAP
-from forensics.recording import file, retention
+from forensics.recording import file, integrity, retention
 from forensics.recording.retention import Retention, prune, used_bytes
 from forensics.recording.tables import Tables
 from forensics.recording.view import RecordingView
@@ -39,6 +39,7 @@ def test_every_moment_from_the_cut_on_reads_as_before(writes, data):
         for step, _ in enumerate(prune(writer, moment(cut) + 1)):
             writer.add(version("late", 1000 + step, kind="Service"))
             assert all(row.object for row in Tables(db).observations())
+            assert integrity.first_damage(db) is None
         assert [state(db, second) for second in moments] == before
         rows = list(Tables(db).observations())
         assert min(row.moment for row in rows) > moment(cut)

@@ -51,10 +51,9 @@ def test_the_graph_and_the_report(mermaid, example):
 def test_every_shape_and_arrow(mermaid, every_tie, fleet):
     check(mermaid, graph(where=where(every_tie), managers=True))
     check(mermaid, fold(graph(where=where(fleet))))
-    assert (
-        mermaid(draw(graph(where=where(every_tie), incident=True), "mermaid").decode())["nodes"]
-        == 1
-    )
+    check(mermaid, graph(where=where(every_tie), incident=True))
+    nothing = graph("deploy/charted", where=where(every_tie), incident=True)
+    assert mermaid(draw(nothing, "mermaid").decode())["nodes"] == 1
 
 
 def test_text_stays_text(mermaid, awkward, plain):

@@ -5,45 +5,14 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from forensics.api.replay import replay, replay_page
+from forensics.api.replay import replay
 from forensics.render.terminal import printable
+from tests.analysis.test_sync_loops import mirrored
+from tests.support import examples
 from tests.support.answers import shipped
 from tests.support.objects import config_map
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="session")
-def tab(browser):
-    """One for all tests, since a new tab's process costs more than most tests do."""
-    page = browser.new_page(viewport={"width": 1280, "height": 720})
-    yield page
-    page.close()
-
-
-@pytest.fixture
-def show(tab, tmp_path):
-    """Opens a recording's page. Any error, and any request for something else, fails the test."""
-    saved, problems = tmp_path / "replay.html", []
-    listeners = {
-        "pageerror": lambda error: problems.append(error.stack),
-        "console": lambda message: problems.append(message.text),
-        "request": lambda r: r.url.startswith(saved.as_uri()) or problems.append(r.url),
-    }
-    for event, listener in listeners.items():
-        tab.on(event, listener)
-
-    def open_page(recording, **options):
-        saved.write_text(replay_page(recording, **options), encoding="utf-8")
-        tab.goto(saved.as_uri())
-        return tab
-
-    yield open_page
-    tab.emulate_media(color_scheme="light")
-    for event, listener in listeners.items():
-        tab.remove_listener(event, listener)
-    assert not problems
 
 
 def press(page, *keys):
@@ -116,7 +85,11 @@ def test_filters_narrow_the_steps_but_never_hide_a_findings_evidence(show):
     expect(position).to_have_text("Step 1 of 1")
     page.locator("#search").fill("no such thing")
     expect(page.locator("#marks")).to_contain_text("No step passes the filters")
+    page.locator("#search").fill("")
     page.locator(".card > button").last.click()
+    expect(position).to_have_text("Step 3 of 3")
+    page.locator(".jumps button").last.click()
+    expect(page.locator("#notice")).to_contain_text("Cleared the writer filter")
     expect(position).to_contain_text(f"of {len(timeline.steps)}")
     page.locator("#noise").check()
     expect(position).to_contain_text(f"of {timeline.scope.observations}")
@@ -171,3 +144,40 @@ def test_at_20000_observations_only_what_is_in_view_is_drawn_or_unpacked(show, s
     expect(page.locator("#body .added")).to_have_text('+ "198"')
     assert page.locator("#marks *").count() < 500
     assert page.evaluate("chunks.size") <= 2 < page.evaluate("data.chunks.length")
+
+
+def test_a_changed_line_of_a_long_text_is_picked_out(show, story):
+    values = "".join(f"key{n}: {n}\n" for n in range(100))
+    name = story.create(config_map("chart", values=values))
+    story.set(name, {"data.values": values.replace("key70: 70", "key70: 71")})
+    page = show(story.save())
+    page.evaluate("goTo(state.shown.at(-1))")
+    expect(page.locator("#body .changed")).to_have_text('line 71: "key70: 70" -> "key70: 71"')
+
+
+def test_a_mass_deletion_is_one_card_that_jumps_to_each_object(show, story):
+    page = show(examples.mass_deletion(story).save())
+    page.locator(".card > button", has_text="DELETED").click()
+    expect(page.locator(".card.open")).to_contain_text("8 Applications")
+    expect(page.locator(".card.open")).to_contain_text("8 ConfigMaps")
+    page.locator(".jumps button", has_text="shop-env5").click()
+    expect(page.locator("#step")).to_contain_text("Application/shop-env5")
+    expect(page.locator("#step")).to_contain_text("removed by ApplicationSet/shop")
+    expect(page.locator("#graph .finding")).to_have_text("deleted")
+
+
+def test_a_loop_that_stored_nothing_jumps_to_its_syncs(show, story):
+    mirrored(story)
+    page = show(story.save())
+    expect(page.locator(".card.open")).to_contain_text("SYNC LOOP")
+    page.locator(".jumps button", has_text="round 3").click()
+    expect(page.locator("#step")).to_contain_text("ROUND 3Application/shop")
+    expect(page.locator("#body")).to_contain_text("stored nothing in Deployment/web")
+
+
+def test_a_change_back_is_a_question_until_it_is_revealed(show, story):
+    page = show(examples.changed_back(story).save(), quiz=True)
+    expect(page.locator("#findings")).not_to_contain_text("CHANGED BACK")
+    press(page, "Enter")
+    expect(page.locator(".card.open")).to_contain_text("followed its source both times")
+    expect(page.locator("#body .added").first).to_have_text("+ normal")

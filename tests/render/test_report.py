@@ -17,7 +17,7 @@ def test_every_section_says_what_the_evidence_shows():
     assert "```mermaid\nflowchart" in draft["Ownership graph at the time"]
     assert first.chain[0].uid in draft["Causes"]
     assert "2 Applications" in draft["Blast radius"]
-    assert "```sh\nkubectl" in draft["Fixes"]
+    assert "```sh\nforensics fix app/payments-" in draft["Fixes"]
     assert facts.revisions[0].revision in draft["Git revisions"]
     assert "None was found" in draft["Pauses still in force"]
     assert first.edit.audit_id in draft["Proven, inferred and unknown"]
@@ -49,8 +49,9 @@ def test_each_revision_is_listed_and_the_one_that_overwrote_is_marked():
     assert ["undid an edit" in row for row in rows] == [False, True]
 
 
-def test_no_finding_is_said_plainly():
-    draft = sections(shipped("git-revert"))
+def test_no_finding_is_said_plainly(story):
+    story.set(story.create(settings(mode="normal")), {"data.mode": "debug"})
+    draft = sections(story.save())
     assert "no revert, overwrite or fight" in draft["Summary"]
     assert "mermaid" not in draft["Ownership graph at the time"]
 

@@ -11,10 +11,12 @@ from markdown_it import MarkdownIt
 
 from forensics.api.blame import blame
 from forensics.api.graph import draw, graph
+from forensics.api.log import log
 from forensics.api.replay import replay, replay_page
 from forensics.api.report import report, to_markdown
 from forensics.render.blame import write_blame
 from forensics.render.graph.tree import write_tree
+from forensics.render.log import write_log
 from forensics.render.replay.text import Pace, write_replay
 from forensics.render.terminal import printable
 from tests.support.answers import printed, where
@@ -31,6 +33,7 @@ def test_the_terminal(awkward):
     text, recording = awkward
     for output in (
         printed(write_tree, graph(where=where(recording), managers=True), evidence=True),
+        printed(write_log, log(where=where(recording), noise=True), unfold=True),
         printed(write_replay, replay(recording, noise=True), Pace(), quiz=True),
         printed(write_blame, blame(f"app/{text}", where=where(recording))),
     ):
@@ -87,13 +90,12 @@ def test_a_printed_command(awkward):
     text, recording = awkward
     fences = [t for t in MARKDOWN.parse(to_markdown(report(recording))) if t.info == "sh"]
     commands = [shlex.split(line) for fence in fences for line in fence.content.splitlines()]
-    assert commands
-    assert {command[0] for command in commands} == {"kubectl"}
-    assert len({len(command) for command in commands}) == 1
+    (command,) = commands
     if printable(text) == text:
-        assert f"application.argoproj.io/{text}" in (
-            word for command in commands for word in command
-        )
+        assert command[:4] == ["forensics", "explain", "REC", f"app/{text}"]
+        assert command[5:] == ["-n", "argocd", "-v"]
+    else:
+        assert command == ["forensics", "explain", "-v"]
 
 
 def test_html(awkward, plain):

@@ -264,6 +264,15 @@ def test_a_gke_dry_run_is_told_by_its_body(tmp_path, order):
     assert skipped(report) == {"dry runs": 1}
 
 
+@pytest.mark.parametrize("verb", ["create", "patch", "delete"])
+@pytest.mark.parametrize("bodies", [{}, {"request": None, "response": None}])
+def test_a_gke_dry_run_is_told_by_its_label(tmp_path, verb, bodies):
+    entry = gke(audit_event(saved.deployment(2, 3), verb=verb), **bodies)
+    entry["labels"] = {"command.gke.io/dryRun": "All"}
+    report, observations, writes = imported(tmp_path, lines([entry]))
+    assert (observations, writes, skipped(report)) == ([], [], {"dry runs": 1})
+
+
 def test_what_a_provider_left_out_is_said(tmp_path):
     first, second, _ = audit_log()
     cut = cloudwatch(first) | {"message": json.dumps(first)[:300]}

@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import sqlite3
-import tracemalloc
 import zipfile
 from contextlib import closing
 
@@ -14,12 +13,13 @@ import zstandard
 from forensics.api.import_ import import_files
 from forensics.api.info import info
 from forensics.errors import ForensicsError, InputError, RecordingError
-from forensics.sources.files import faults, json_text, reader
+from forensics.sources.files import reader
 from forensics.sources.files.inputs import Input
 from forensics.sources.files.tally import Tally
 from tests.support import saved
 from tests.support.answers import exported
 from tests.support.cli import forensics
+from tests.support.long_files import assert_read_piece_by_piece
 from tests.support.saved import CANARY, as_yaml, imported, lines, listed, save, secret, versions
 
 SECRETS = lines([secret(1), secret(2), secret(3)])
@@ -75,7 +75,7 @@ BAD = {
     "numbers as text": (lines(saved.audit_log()).replace(": 200", ': "200"'), "line 2, .* text"),
     "bad time": (lines([saved.event(secret()) | {"observedAt": "1/2/26"}]), "RFC 3339"),
     "bad type": (lines([saved.event(secret(), type=CANARY)]), "ADDED, MODIFIED or DELETED"),
-    "later export": ('{"forensics":"export","version":2}\n', "later release"),
+    "later export": ('{"forensics":"export","version":3}\n', "later release"),
     "201 levels": (nested(201), "limit of 200 levels"),
     "201 levels of YAML": ("---\n" + nested(201), "limit of 200 levels"),
     "endless levels": ("[" * 500_000, "limit of 200 levels"),
@@ -199,15 +199,5 @@ LONG = {
 
 @pytest.mark.parametrize("form", LONG)
 def test_a_long_file_is_read_piece_by_piece(tmp_path, monkeypatch, form):
-    for module in (faults, json_text):
-        monkeypatch.setattr(module, "MAX_DOCUMENT", 1 << 20)
     entry = saved.audit_event(versions()[1], verb="get", padding="x" * 100_000)
-    source, tally = Input(save(tmp_path, LONG[form]([entry] * 200))), Tally()
-    tracemalloc.start()
-    try:
-        assert not [*reader.read(source, tally)]
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert tally.skipped == {"reads": 200}
-    assert peak < source.size / 3
+    assert_read_piece_by_piece(save(tmp_path, LONG[form]([entry] * 200)), monkeypatch, reads=200)

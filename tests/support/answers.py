@@ -27,8 +27,9 @@ def where(recording, **more):
 
 
 def printed(write, *args, **options):
+    """With every detail, as `-v` gives it."""
     stream = io.StringIO()
-    write(Page(stream), *args, **options)
+    write(Page(stream, verbose=True), *args, **options)
     return stream.getvalue()
 
 

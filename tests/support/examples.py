@@ -4,9 +4,11 @@ from forensics.kube.paths import get, parse_path
 from tests.support.objects import config_map, edited, manifest, owned
 from tests.support.stories import (
     APP_CONTROLLER,
+    APPSET,
     ARGO,
     ENABLED,
     Deployed,
+    account,
     by_applicationset,
     generate,
     generated,
@@ -31,6 +33,9 @@ AWKWARD = {
     "shell": "$(id) `id`; it's",
     "templates": "$script ${data} $$ {0}",
 }
+
+
+COLLECTOR = "system:serviceaccount:kube-system:generic-garbage-collector", KCM
 
 
 def appset(story, name, spec=None):
@@ -152,6 +157,27 @@ def _corrected_by(kind, **spec):
         story.wait(60).set(name, {"data.mode": "normal"}, *flux_writer(kind))
 
     return play
+
+
+def mass_deletion(story, size=8):
+    """bob empties a generator. Each Application that it removes takes a ConfigMap along."""
+    envs = [f"env{number}" for number in range(size)]
+    parent, _ = generated(story, elements=envs)
+    for env in envs:
+        owners = {"ownerReferences": story.owned_by(f"Application/shop-{env}")}
+        story.create(manifest("v1", "ConfigMap", env, "argocd", owners))
+    story.wait(60).set(parent, {"spec.generators": [{"list": {"elements": []}}]}, user="bob")
+    for env in envs:
+        story.wait(0.1).delete(f"Application/shop-{env}", account(APPSET), APPSET)
+        story.delete(f"ConfigMap/{env}", *COLLECTOR)
+    return story
+
+
+def changed_back(story):
+    app = Deployed(story, settings(mode="normal"))
+    app.commit({"data.mode": "debug"})
+    app.commit({"data.mode": "normal"})
+    return story
 
 
 #: Each takes a story, and gives it at least one finding.

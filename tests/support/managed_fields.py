@@ -30,6 +30,10 @@ def _fields(paths):
 
 def hand_over(held, changes, manager, subresource, time):
     """Moves the changed fields in `held` to the manager, and returns the managedFields."""
+    if subresource == "scale":
+        # A 0 drops replicas from managedFields, and `scale` never adds it again.
+        was_held = any(("spec", "replicas") in entry["paths"] for entry in held.values())
+        changes = [c if c.new and was_held else c._replace(new=ABSENT) for c in changes]
     for entry in held.values():
         entry["paths"] = [p for p in entry["paths"] if not any(within(p, c.path) for c in changes)]
     taken = [

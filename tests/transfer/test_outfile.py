@@ -62,10 +62,16 @@ def test_a_link_stays_and_its_target_is_replaced_once_the_file_is_whole(write, o
 
 
 def test_a_link_to_nothing_makes_its_target(write, old, link):
-    usual = mode(old)
     old.unlink()
     write(link)
-    assert (old.read_text(), mode(old), link.is_symlink()) == ("new", usual, True)
+    assert (old.read_text(), link.is_symlink()) == ("new", True)
+
+
+def test_new_evidence_is_private_and_a_new_answer_has_the_usual_mode(tmp_path, old):
+    for write in (as_text, as_bytes, by_name):
+        write(tmp_path / write.__name__, lambda: None)
+    modes = [mode(tmp_path / name) for name in ("as_text", "as_bytes", "by_name")]
+    assert modes == [mode(old), 0o600, 0o600]
 
 
 @pytest.mark.parametrize("kept", [0o600, 0o664, 0o400])

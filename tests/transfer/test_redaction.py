@@ -150,6 +150,57 @@ def test_a_user_or_value_that_is_an_everyday_word_breaks_nothing(tmp_path, word)
     assert after["edit"]["user"] == "user-1"
 
 
+def redacted_object(tmp_path, obj):
+    stream = save(tmp_path, lines([saved.event(obj)]))
+    return exported(stream, redact=True).decode()
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"spec": {"ranges": ["2a01:ace::/64", "2a01:ace:1:2:3:4:5::/112", "::ffff:81.2.69.1"]}},
+        {"message": "dial 2a01:ace::7: refused"},
+        {"spec": {"images": ["web=acme.example/web:2", "old.acme.io/web=new.acme.io/web"]}},
+        {"spec": {"images": [{"name": "web", "newName": "acme.azurecr.io/web"}]}},
+        {"spec": {"image": "acme:5000/web:1"}, "status": {"imageID": "acme.io/web@sha256:abc"}},
+        {"spec": {"hostnames": ["*.acme.plumbing"], "hosts": ["shop/a.acme.bank"]}},
+        {"spec": {"routes": [{"match": "Host(`acme.plumbing`) && Path(`/`)"}]}},
+        {"annotations": {"external-dns.alpha.kubernetes.io/hostname": "a.acme.de,*.acme.com."}},
+        {"annotations": {"argocd-image-updater.argoproj.io/image-list": "web=acme.io/web"}},
+        {"message": "lookup db.acme.plumbing on 10.0.0.10:53; then mq.acme.bank:5672 failed"},
+        {"message": 'Failed to pull image "registry.acme.net/web:1"'},
+        {"subjects": [{"kind": "Group", "name": "acme-oncall"}], "note": "for acme-oncall"},
+        {"spec": {"roles": [{"name": "dev", "groups": ["acme:developers"]}]}},
+    ],
+)
+def test_networks_hosts_and_groups_go_wherever_they_stand(tmp_path, fields):
+    text = redacted_object(tmp_path, thing("Thing", "a", **fields))
+    assert not [word for word in ("acme", "2a01:ace", ".69.1") if word in text]
+
+
+def test_what_only_looks_like_a_host_stays(tmp_path):
+    message = (
+        "fluxcd.io, things.example.io, deployment.apps/web in networking.k8s.io: spec.replicas in "
+        'values.yaml:12, main.go:40, admission webhook "check.kyverno.svc", team.io/owner, ::/0'
+    )
+    subjects = [{"kind": "Group", "name": "system:masters"}]
+    fields = {"annotations": {"team.io/owner": "a"}, "message": message, "subjects": subjects}
+    text = redacted_object(tmp_path, thing("Thing", "a", api="example.io/v1", **fields))
+    assert json.dumps(message) in text and "system:masters" in text
+
+
+def test_one_value_under_two_keys_is_still_no_change(tmp_path):
+    for number in (1, 2):
+        seen = saved.event(web(number, "postgres://app:hunter2@db", "kubectl-set"))
+        import_files(tmp_path / "x.rec", [save(tmp_path, lines([seen]), f"{number}.jsonl")])
+    assert b",changed," not in exported(tmp_path / "x.rec", format="csv", redact=True)
+
+
+def test_it_ends_by_saying_what_it_kept(recording):
+    said = " ".join(forensics("export", recording, "--redact").stderr.split())
+    assert "Helm values, in Application/shop" in said and "patches" not in said
+
+
 def essence(recording):
     keys = ("id", "object", "field", "mechanism", "chain", "parties", "confidence", "revision")
     return {

@@ -7,18 +7,20 @@ from forensics.analysis.findings.describe import finding_id
 from forensics.analysis.findings.leads import is_automatic
 from forensics.analysis.writes.author import logged
 from forensics.analysis.writes.history import History
+from forensics.evidence.observations import Observation
 from forensics.kube import lists, managed
 from forensics.kube.paths import Path, format_path, get, overlap, parse_pointer
 from forensics.kube.quantities import same_quantity
 from forensics.kube.times import Time
-from forensics.kube.tokens import incomparable
-from forensics.kube.values import ABSENT, Object, same, string
+from forensics.kube.tokens import maybe_same
+from forensics.kube.values import ABSENT, Object, string
+from forensics.reconcilers.registry import Registry
 from forensics.results.document import FieldValue, ObjectRef
 from forensics.results.findings import NeverTookEffect
 
 
 def never_took_effect(history: History) -> Iterator[tuple[Time, Path, NeverTookEffect]]:
-    identity, registry = history.identity, history.view.registry
+    registry = history.view.registry
     asked = [
         write
         for write in history.requests
@@ -31,12 +33,7 @@ def never_took_effect(history: History) -> Iterator[tuple[Time, Path, NeverTookE
     for write in asked:
         if (version := versions.get(write.resource_version)) is None:
             continue
-        for path, wanted in _requested(write.request, version.object):
-            stored = get(version.object, path)
-            is_own = path[0] != "metadata" or path[1:2] in (("labels",), ("annotations",))
-            is_own &= not registry.is_bookkeeping(identity.group_kind, path)
-            if not is_own or _took(path, wanted, stored):
-                continue
+        for path, wanted, stored in not_stored(registry, write.request, version):
             request = logged(write)
             request.value = FieldValue.of(wanted)
             yield (
@@ -53,13 +50,23 @@ def never_took_effect(history: History) -> Iterator[tuple[Time, Path, NeverTookE
             )
 
 
+def not_stored(
+    registry: Registry, request: Any, version: Observation
+) -> Iterator[tuple[Path, Any, Any]]:
+    """Each field of a manifest or a patch that a version lacks, as asked for and as stored."""
+    for path, wanted in _requested(request, version.object):
+        stored = get(version.object, path)
+        is_own = path[0] != "metadata" or path[1:2] in (("labels",), ("annotations",))
+        is_own &= not registry.is_bookkeeping(version.identity.group_kind, path)
+        if is_own and not _took(path, wanted, stored):
+            yield path, wanted, stored
+
+
 def _took(path: Path, wanted: Any, stored: Any) -> bool:
     """The server itself drops empty values, defaults them, and rewrites quantities."""
     if wanted in ("", None) or (not wanted and stored is ABSENT):
         return True
-    return (
-        same(wanted, stored) or incomparable(wanted, stored) or same_quantity(path, wanted, stored)
-    )
+    return maybe_same(wanted, stored) or same_quantity(path, wanted, stored)
 
 
 def _requested(request: Any, stored: Object) -> Iterator[tuple[Path, Any]]:

@@ -5,18 +5,17 @@ import sys
 from functools import cache
 from typing import Any
 
+from forensics.analysis import between
 from forensics.analysis.chains import chain_from, ref_of
 from forensics.analysis.findings.decision import UNSEEN, Judgement, Replacement
 from forensics.analysis.findings.fights import FightRounds
 from forensics.analysis.findings.recreation import Recreation
-from forensics.analysis.findings.trigger import trigger
-from forensics.analysis.writes.author import Author
+from forensics.analysis.writes.author import Actor, Author
 from forensics.analysis.writes.history import History
 from forensics.evidence.history import ordered
 from forensics.evidence.observations import Observation
-from forensics.kube.paths import Path, format_path
+from forensics.kube.paths import Path, format_path, get
 from forensics.kube.times import SECOND
-from forensics.reconcilers import managers
 from forensics.results.causes import Mechanism
 from forensics.results.document import FieldValue, ObjectRef
 from forensics.results.findings import (
@@ -56,14 +55,19 @@ def revert(history: History, replacement: Replacement) -> Revert:
     else:
         found.confidence = Confidence.INFERRED
         found.unknown.append("The value before the edit: the evidence begins with it.")
-    found.occasion = list(trigger(history, replacement.path, replacement.edit, replacement.revert))
-    kind, registry = history.identity.group_kind, history.view.registry
-    values = (side.value.raw for side in (found.edit, found.revert) if side.value)
-    meanings = (
-        line for value in values for line in registry.meanings(kind, replacement.path, value)
-    )
-    found.meaning = list(dict.fromkeys(meanings))
+    found.meaning = meanings(history, replacement.path, replacement.edit, replacement.revert)
     return found
+
+
+def meanings(history: History, path: Path, *authors: Author) -> list[str]:
+    kind, registry = history.identity.group_kind, history.view.registry
+    values = (get(author.version.object, path) for author in authors)
+    return list(dict.fromkeys(x for value in values for x in registry.meanings(kind, path, value)))
+
+
+def seconds_between(first: Author, second: Author) -> float | None:
+    start, end = first.version.time, second.version.time
+    return None if start is None or end is None else max(end - start, 0) / SECOND
 
 
 def came_back(history: History, rule: str, deleter: Author, creator: Author) -> Revert:
@@ -73,7 +77,7 @@ def came_back(history: History, rule: str, deleter: Author, creator: Author) -> 
 def fight(history: History, found: FightRounds) -> Fight:
     sides, last = found.sides, found.rounds[-1].version
     parties = [ref_of(claim.link) for claim, _ in sides]
-    doubts = _doubts(history, found.rounds[0], found.rounds[-1])
+    doubts = unseen_between(history, found.rounds[0], found.rounds[-1])
     proven = not doubts and all(a.named and a.claim and a.claim.tied for a in found.rounds)
     return Fight(
         id=finding_id("fight", *last.identity[1:], format_path(found.path), *parties),
@@ -97,44 +101,73 @@ def fight(history: History, found: FightRounds) -> Fight:
 
 
 def doubt(replacement: Replacement) -> Lead:
-    edit, writer, version = replacement.edit, replacement.revert, replacement.revert.version
-    writes, settle = (
-        [author.field_write(replacement.path) for author in (edit, writer)],
-        "an audit log",
-    )
-    if replacement.judgement is Judgement.UNSEEN_EDIT and writer.claim:
-        summary = (
-            f"{writer.claim.link.parent} ({writer.mechanism.value}) replaced a value that "
-            f"{edit.manager} had set before the evidence begins"
-        )
-        writes[0].time = writes[0].resource_version = None
-        settle = "an earlier recording, dump or audit log"
-    elif edit.manager and edit.manager == writer.manager:
-        summary = f"changed and changed back, both times as {edit.manager}: by one person, or two"
-    else:
-        summary = "changed and changed back, but a write names no writer: it may be one party's own"
+    path, version = replacement.path, replacement.revert.version
+    writes = [author.field_write(path) for author in (replacement.edit, replacement.revert)]
+    kind, summary, settle = _in_doubt(replacement)
+    if kind is LeadKind.EARLIER_EDIT:
+        writes[0].time = writes[0].bounds = writes[0].resource_version = None
     return Lead(
-        id=version_id("lead", version, replacement.path),
-        kind=LeadKind.EARLIER_EDIT if replacement.before is UNSEEN else LeadKind.BACK_AND_FORTH,
+        id=version_id("lead", version, path),
+        kind=kind,
         object=ObjectRef.of(version),
-        field=format_path(replacement.path),
+        field=format_path(path),
         summary=summary,
         writes=writes,
         settle=settle,
     )
 
 
+def _in_doubt(replacement: Replacement) -> tuple[LeadKind, str, str]:
+    """The kind of lead, its summary, and what would settle it."""
+    edit, writer = replacement.edit, replacement.revert
+    first, second = (_party(author) for author in (edit, writer))
+    if replacement.judgement is Judgement.UNSEEN_EDIT:
+        who = f"{second} ({writer.mechanism.value})" if writer.claim else second
+        summary = f"{who} replaced a value that {first} had set before the evidence begins"
+        return LeadKind.EARLIER_EDIT, summary, "an earlier recording, dump or audit log"
+    if replacement.judgement is Judgement.UNACCOUNTED:
+        summary = f"{second} replaced a value that {first} had set; no reconciler accounts for that"
+        return LeadKind.UNACCOUNTED, summary, f"the log or configuration of {second}"
+    if edit.reconciles and writer.reconciles:
+        summary = (
+            f"changed and changed back as {writer.manager}, with nothing to show for whom: by a "
+            "commit and its undoing, by a rollback, or in a fight"
+        )
+        return LeadKind.UNACCOUNTED, summary, "a recording of the objects that it works for"
+    summary = "changed and changed back, but a write names no writer: it may be one party's own"
+    if edit.manager and edit.manager == writer.manager:
+        summary = f"changed and changed back, both times as {edit.manager}: by one person, or two"
+    return LeadKind.BACK_AND_FORTH, summary, "an audit log"
+
+
+def _party(author: Author) -> str:
+    if author.claim:
+        return str(author.claim.link.parent)
+    return author.manager or author.account or "an unknown writer"
+
+
 def doubtful_recreation(recreation: Recreation) -> Lead:
     version = recreation.creator.version
-    how = "deleted" if recreation.deleter else "deleted while nobody watched,"
+    deleter = recreation.deleter
+    how = "deleted" if deleter else "deleted while nobody watched,"
+    summary, settle = (
+        f"{how} and created again with a new UID; who deleted it is unknown",
+        "an audit log",
+    )
+    if deleter and deleter.account:
+        summary = f"deleted by {deleter.account} and created again, perhaps by design"
+        settle = f"the log of whatever runs as {deleter.account}"
+        if (creator := recreation.creator).actor is Actor.CLIENT:
+            who = creator.person or creator.account or creator.manager
+            summary = f"deleted by {deleter.account}, and created again by {who}"
     return Lead(
         id=version_id("lead", version, ()),
         kind=LeadKind.RECREATED,
         object=ObjectRef.of(version),
         field=None,
-        summary=f"{how} and created again with a new UID; who deleted it is unknown",
-        writes=[a.field_write(()) for a in (recreation.deleter, recreation.creator) if a],
-        settle="an audit log",
+        summary=summary,
+        writes=[a.field_write(()) for a in (deleter, recreation.creator) if a],
+        settle=settle,
     )
 
 
@@ -142,12 +175,11 @@ def _finding(history: History, rule: str, path: Path, edit: Author, writer: Auth
     version, claim = writer.version, writer.claim
     view = history.view_at(version)
     chain = chain_from(view, claim.link) if claim else None
-    start, end = edit.version.time, version.time
-    doubts = _doubts(history, edit, writer)
+    doubts = unseen_between(history, edit, writer)
     evidence = [_naming(writer), *writer.evidence, *edit.evidence]
-    program = managers.known(writer.manager) if not claim else None
+    program = view.registry.programs.known(writer.manager) if not claim else None
     if program and writer.mechanism is Mechanism.CONTROLLER:
-        evidence += [f"{writer.manager} is {program.name}", *program.warnings]
+        evidence += [f"{writer.manager} is {program.title}", *program.warnings]
     return Revert(
         id=version_id("revert", version, path),
         object=ObjectRef.of(version),
@@ -155,7 +187,7 @@ def _finding(history: History, rule: str, path: Path, edit: Author, writer: Auth
         before=None,
         edit=edit.field_write(path),
         revert=writer.field_write(path),
-        lasted_seconds=None if start is None or end is None else max(end - start, 0) / SECOND,
+        lasted_seconds=seconds_between(edit, writer),
         mechanism=writer.mechanism,
         reconciler=writer.reconciler if claim else None,
         chain=chain.refs if chain else [],
@@ -163,8 +195,12 @@ def _finding(history: History, rule: str, path: Path, edit: Author, writer: Auth
         confidence=_confidence(edit, writer, doubts),
         rules=_rules(edit.rule, writer.rule, rule),
         revision=(claim and claim.revision) or None,
+        action=claim.action if claim else None,
         declaration=claim and view.declaration(claim.link, version, path) if path else None,
-        edited_by=ref_of(edit.claim.link) if edit.claim else None,
+        git_log=between.since_then(view.at_write(edit.version), claim.link, claim.revisions)
+        if claim and claim.revisions and writer.mechanism is not Mechanism.SELF_HEAL
+        else None,
+        edited_by=ref_of(edit.claim.link) if edit.claim and not edit.departs else None,
         evidence=list(map(sys.intern, evidence)),
         unknown=[*_unnamed(edit, writer), *edit.unknown, *writer.unknown, *doubts],
     )
@@ -188,6 +224,8 @@ def _naming(writer: Author) -> str:
         return f"managedFields names {writer.manager} as the writer"
     if not writer.write.path:
         return "the object was first seen after other writes, so its creator is inferred"
+    if writer.write.unheld:
+        return "no manager holds the field, as after a scale to 0, so its writer is inferred"
     if writer.write.manager:
         return f"the field was removed in a write that managedFields credits to {writer.manager}"
     if not writer.version.has_managed_fields:
@@ -210,7 +248,7 @@ def _unnamed(edit: Author, writer: Author) -> list[str]:
     return found
 
 
-def _doubts(history: History, first: Author, last: Author) -> list[str]:
+def unseen_between(history: History, first: Author, last: Author) -> list[str]:
     """What could lie unseen between two writes."""
     between = history.deltas[first.delta.index + 1 : last.delta.index + 1]
     start, end = first.version, last.version
@@ -218,6 +256,8 @@ def _doubts(history: History, first: Author, last: Author) -> list[str]:
         return ["The order of the two versions: they have no resourceVersion, generation or time."]
     if not all(history.consecutive(delta) for delta in between):
         return ["What else happened between the two versions: nothing was watching then."]
+    if end.recalled and end.dated is None and last.claim and last.claim.tied:
+        return [f"Just when {last.claim.link.parent} wrote: this write left no time of its own."]
     for gap in history.view.gaps():
         if gap.hides(history.identity) and gap.start < end.moment and start.moment < gap.end:
             return [f"What happened in a gap between the two versions: {gap.reason}."]

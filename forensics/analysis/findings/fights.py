@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from forensics.analysis.findings.decision import Judgement, Replacement
-from forensics.analysis.writes.author import Author
+from forensics.analysis.writes.author import CONTROL_PLANE, Author
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path
 from forensics.reconcilers.base import Claim
@@ -48,14 +48,36 @@ def fights_among(replacements: list[Replacement]) -> tuple[list[FightRounds], li
             fights.append(FightRounds(path, list(writes.values())))
             rounds.update(map(id, turns))
     rest = [u for u in replacements if id(u) not in rounds and u.judgement is not Judgement.TURN]
-    return fights, _without_lone_handovers(rest)
+    return fights, _without_explained(_without_lone_handovers(rest))
 
 
 def _without_lone_handovers(replacements: list[Replacement]) -> list[Replacement]:
-    """One controller undoing another once is how many of them hand a field over."""
+    """One controller undoing another once is how Kubernetes' own hand a field over."""
 
     def is_handover(u: Replacement) -> bool:
-        return u.edit.automatic and not u.edit.reconciles and not u.revert.reconciles
+        undone = u.judgement in (Judgement.REVERT, Judgement.DOUBT)
+        return undone and u.edit.automatic and not u.edit.reconciles and not u.revert.reconciles
 
     repeats = Counter(u.path for u in replacements if is_handover(u))
-    return [u for u in replacements if not is_handover(u) or repeats[u.path] > 1]
+    kept = []
+    for u in replacements:
+        if not is_handover(u) or repeats[u.path] > 1:
+            kept.append(u)
+        elif not all(a.manager in CONTROL_PLANE for a in (u.edit, u.revert)):
+            kept.append(u._replace(judgement=Judgement.UNACCOUNTED))
+    return kept
+
+
+def _without_explained(replacements: list[Replacement]) -> list[Replacement]:
+    """Where a revert already names a program on a field, its other writes there add nothing."""
+    named = {
+        (u.path, author.manager)
+        for u in replacements
+        if u.judgement is Judgement.REVERT and u.edit.automatic
+        for author in (u.edit, u.revert)
+    }
+    return [
+        u
+        for u in replacements
+        if u.judgement is not Judgement.UNACCOUNTED or (u.path, u.revert.manager) not in named
+    ]

@@ -22,7 +22,7 @@ def is_automatic(write: AuditWrite, registry: Registry) -> bool:
         return False
     if registry.writing_as(write.manager):
         return True
-    nature = managers.nature(write.manager, write)
+    nature = registry.programs.nature(write.manager, write)
     return nature is managers.Nature.AUTOMATIC or (
         nature is managers.Nature.UNKNOWN and not is_person(write.user)
     )

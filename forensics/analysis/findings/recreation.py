@@ -11,6 +11,8 @@ from forensics.evidence.query import Window
 from forensics.evidence.timing import FOLLOW_UP
 from forensics.kube.identity import NAMESPACE, POD
 from forensics.kube.values import dig
+from forensics.reconcilers.base import DeletionClaim
+from forensics.reconcilers.base.operations import OperationClaim
 from forensics.results.causes import Mechanism
 
 
@@ -25,8 +27,8 @@ class Recreation(NamedTuple):
 
 def recreations(history: History, window: Window) -> Iterator[Recreation]:
     for delta in history.deltas[1:]:
-        if delta.before is None and delta.after.moment in window:
-            deletion, creator = _deletion(history, delta), history.author(delta)
+        if delta.before is None and window.admits(delta.after):
+            deletion, creator = history.deletion(delta.index - 1), history.author(delta)
             deleter = history.author(deletion) if deletion else None
             rule, judgement = _judge(history, deleter, creator)
             if judgement is not Judgement.NONE:
@@ -35,19 +37,59 @@ def recreations(history: History, window: Window) -> Iterator[Recreation]:
 
 def was_replaced(history: History, creation: Delta) -> bool:
     """Whether a sync deleted the old incarnation only to create this one."""
-    deletion = _deletion(history, creation)
-    if deletion is None or creation.after.moment - deletion.after.moment > FOLLOW_UP:
+    deletion = history.deletion(creation.index - 1) if creation.index else None
+    if deletion is None:
         return False
     creator = history.author(creation)
-    return bool(
-        creator.claim and creator.claim.may_replace and _its_own(history, deletion, creator)
-    )
+    if creator.claim is None:
+        return _is_unclaimed_replacement(history, history.author(deletion), creator)
+    if not creator.claim.may_replace:
+        return False
+    start = min(creation.after.moment - FOLLOW_UP, creator.began or creation.after.moment)
+    in_time = deletion.after.moment >= start or _in_one_sync(history.author(deletion), creator)
+    return in_time and bool(_its_own(history, deletion, creator))
+
+
+def _in_one_sync(deleter: Author, creator: Author) -> bool:
+    first, second = deleter.claim, creator.claim
+    if not (isinstance(first, DeletionClaim) and isinstance(second, OperationClaim)):
+        return False
+    return first.started is not None and first.started == second.started
+
+
+def _is_unclaimed_replacement(history: History, deleter: Author, creator: Author) -> bool:
+    """By a reconciler none of whose objects accounts for it, as a Helm hook carries no mark."""
+    gone = deleter.version
+    at_once = gone.dated is not None and creator.version.moment - gone.moment <= FOLLOW_UP
+    if not (at_once and creator.reconciles) or deleter.actor is Actor.CLIENT:
+        return False
+    if deleter.account and creator.account:
+        return deleter.account == creator.account
+    return history.view.registry.is_hook(gone.object)
 
 
 def _judge(history: History, deleter: Author | None, creator: Author) -> tuple[str, Judgement]:
-    """The first rule that applies, and what it makes of the return. docs/findings.md lists them."""
-    if deleter and (deleter.account or deleter.person):
-        return "known-deleter", _by_known_deleter(deleter, creator)
+    """The first rule that applies, and its judgement. docs/reference/findings.md lists them."""
+    if deleter is None or not (deleter.account or deleter.actor is Actor.CLIENT):
+        return _by_circumstances(history, deleter, creator)
+    if deleter.actor is Actor.CLIENT:
+        undone = creator.automatic or parties(deleter, creator) is Parties.DIFFERENT
+        return "known-deleter", Judgement.REVERT if undone else Judgement.NONE
+    rule, judgement = _by_circumstances(history, deleter, creator)
+    corrected = bool(creator.claim and creator.claim.corrects_drift)
+    if deleter.account == creator.account and not corrected:
+        return "its-own-account", Judgement.NONE
+    if judgement is Judgement.DOUBT and creator.claim:
+        return "known-deleter", Judgement.REVERT
+    if judgement is Judgement.REVERT:
+        return rule, judgement
+    by_hand = judgement is Judgement.DOUBT and creator.actor is Actor.CLIENT
+    return "known-deleter", Judgement.DOUBT if by_hand or not deleter.automatic else Judgement.NONE
+
+
+def _by_circumstances(
+    history: History, deleter: Author | None, creator: Author
+) -> tuple[str, Judgement]:
     if history.identity.group_kind == POD:
         return "pod", Judgement.NONE
     if deleter is None:
@@ -59,6 +101,8 @@ def _judge(history: History, deleter: Author | None, creator: Author) -> tuple[s
         if own is None and not claim.corrects_drift:
             return "unknown-deleter", Judgement.DOUBT
         return "made-again", Judgement.NONE if own else Judgement.REVERT
+    if _is_unclaimed_replacement(history, deleter, creator):
+        return "replaced", Judgement.NONE
     gone = deleter.version
     prompt = gone.time is not None and creator.version.moment - gone.moment < FOLLOW_UP
     if prompt and creator.mechanism is Mechanism.CONTROLLER:
@@ -66,28 +110,13 @@ def _judge(history: History, deleter: Author | None, creator: Author) -> tuple[s
     return "unknown-deleter", Judgement.DOUBT
 
 
-def _by_known_deleter(deleter: Author, creator: Author) -> Judgement:
-    if deleter.actor is not Actor.CLIENT:
-        return Judgement.NONE if deleter.automatic else Judgement.DOUBT
-    undone = creator.automatic or parties(deleter, creator) is Parties.DIFFERENT
-    return Judgement.REVERT if undone else Judgement.NONE
-
-
-def _deletion(history: History, creation: Delta) -> Delta | None:
-    """The version in which the previous incarnation's deletion was asked for."""
-    for delta in map(history.deltas.__getitem__, reversed(range(creation.index))):
-        if delta.starts_deletion:
-            return delta
-        if delta.before is None:
-            break
-    return None
-
-
 def _its_own(history: History, deletion: Delta, creator: Author) -> bool | None:
     """Whether the reconciler that created an object is also why it had been deleted."""
     claim, last = creator.claim, deletion.after
     if claim is None:
         return None
+    if (cause := history.author(deletion).claim) and cause.link.parent == claim.link.parent:
+        return True
     view = history.view_at(last)
     for link in claim.link.reconciler.links(view, last):
         if link.parent == claim.link.parent:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 
 from forensics.analysis.findings.recreation import was_replaced
 from forensics.analysis.writes.deltas import Delta
@@ -17,7 +17,7 @@ from forensics.kube.values import same
 from forensics.reconcilers.estate import Estate
 
 #: However long ago, this many of a field's writes on each side are judged: two fights' worth.
-_CONTEXT = 8
+CONTEXT = 8
 
 
 def field_changes(history: History) -> Iterator[tuple[Delta, list[Change] | None]]:
@@ -65,11 +65,11 @@ class RunUp:
             for change in changes or ():
                 changed.setdefault(change.path, []).append(delta)
         for field, own in changed.items():
-            if not any(delta.after.moment in query.window for delta in own):
+            if not any(query.window.admits(delta.after) for delta in own):
                 continue
             near = {d.index: d for path, ds in changed.items() if overlap(path, field) for d in ds}
             writes = [near[index] for index in sorted(near)]
-            first, last = self._bounds([delta.after.moment for delta in writes])
+            first, last = self._bounds(self._moments(writes))
             # The first write that is judged needs the one that it replaced.
             if first <= 0 and self._changed_earlier(field):
                 return False
@@ -81,6 +81,12 @@ class RunUp:
             self._spans[field] = range(judged[0].index, judged[-1].index + 1)
         return True
 
+    def _moments(self, writes: list[Delta]) -> list[Time]:
+        """A write that may lie in the window counts as in it."""
+        window, versions = self._query.window, (delta.after for delta in writes)
+        moments = (max(v.moment, (window.since or 0) * window.admits(v)) for v in versions)
+        return list(accumulate(moments, max))
+
     def _bounds(self, moments: list[Time]) -> tuple[int, int]:
         """As a slice of a field's writes, which may reach beyond them."""
         latest = self._query.latest
@@ -88,7 +94,7 @@ class RunUp:
         earliest, furthest = _inside(moments, self._around)
         if latest is not None and last - first > latest:
             first = earliest = last - latest
-        return min(first - _CONTEXT, earliest), max(last + _CONTEXT, furthest)
+        return min(first - CONTEXT, earliest), max(last + CONTEXT, furthest)
 
     def _fresh_start(self, field: Path, writes: list[Delta]) -> int:
         """The window's first write, if nothing in the window continues an earlier run; else 0.
@@ -96,7 +102,7 @@ class RunUp:
         A person who replaces a controller's value is editing, whatever came before. And while the
         two take turns, none of their writes is a round of a fight.
         """
-        first, last = _inside([delta.after.moment for delta in writes], self._query.window)
+        first, last = _inside(self._moments(writes), self._query.window)
         if not first:
             return 0
         turns = (self.history.author(d, field).automatic for d in writes[first - 1 : last + 1])

@@ -1,5 +1,6 @@
 """Follows each field of one object, and has each write that replaces another judged."""
 
+from dataclasses import replace
 from typing import Any
 
 from forensics.analysis.findings.decision import (
@@ -11,14 +12,15 @@ from forensics.analysis.findings.decision import (
     answers_drift,
     judge,
 )
+from forensics.analysis.findings.likeness import alike, same_meaning
 from forensics.analysis.findings.run_up import RunUp, field_changes
 from forensics.analysis.writes.author import Actor, Author, Parties, parties
 from forensics.analysis.writes.deltas import Delta
-from forensics.evidence.observations import Observation, Source
+from forensics.evidence.observations import Source
 from forensics.kube import managed
-from forensics.kube.diff import Change, diff
+from forensics.kube.diff import Change
 from forensics.kube.paths import Path, format_pointer, get, put, within
-from forensics.kube.tokens import incomparable
+from forensics.kube.tokens import incomparable, same_but_for_tokens
 from forensics.kube.values import ABSENT, same, string, without_empties
 from forensics.reconcilers import managers
 
@@ -29,6 +31,8 @@ class FieldTracker:
         self._registry = run_up.history.view.registry
         self.last_writes: dict[Path, LastWrite] = {}
         self.replacements: list[Replacement] = []
+        #: Each write that was weighed against the one before.
+        self.pairs: list[Pair] = []
         if _only_came_and_went(self._history.deltas):
             return
         for delta, changes in field_changes(self._history):
@@ -38,13 +42,16 @@ class FieldTracker:
                 self._follow(delta, change)
 
     def _follow(self, delta: Delta, change: Change) -> None:
-        if self._is_round_trip(delta, change):
+        if same_meaning(self._registry, delta.after, change.path, change.old, change.new):
+            self._carry_over(change)
+            return
+        if self._is_round_trip(delta, change) or self._is_padding(delta, change):
             if change.path in self.last_writes:
                 self.last_writes[change.path].after = change.new
             return
         fresh, disturbed = (
             LastWrite(change.path, delta, change.old, change.new),
-            self._disturbed(change),
+            self._disturbed(delta, change),
         )
         if self._run_up.judges(delta, change.path):
             for old in disturbed:
@@ -52,6 +59,31 @@ class FieldTracker:
             if not disturbed:
                 self._judge_opening(fresh)
         self.last_writes[change.path] = fresh
+
+    def _alike(self, delta: Delta, path: Path, a: Any, b: Any) -> bool:
+        return alike(self._registry, delta.after, path, a, b)
+
+    def _carry_over(self, change: Change) -> None:
+        """A move between two values that mean the same leaves the last write standing."""
+        path = change.path
+        inside = [old for old in self.last_writes.values() if within(old.path, path)]
+        for old in sorted(inside, key=lambda old: old.delta.index):
+            rest = self.last_writes.pop(old.path).path[len(path) :]
+            before, *origins = (put(change.old, rest, v) for v in (old.before, *old.origins))
+            self.last_writes[path] = replace(
+                old, path=path, before=before, after=change.new, origins=origins
+            )
+
+    def _is_padding(self, delta: Delta, change: Change) -> bool:
+        """A program that saves a whole object writes out the empty maps that its types have."""
+        path, old, new, _ = change
+        if not isinstance(new, dict | list) or not same(without_empties(old), without_empties(new)):
+            return False
+        if self._registry.meanings(delta.after.identity.group_kind, path, new):
+            return False
+        author, last = self._history.author(delta, path), self.last_writes.get(path)
+        undoes = last is not None and not self._history.author(last.delta, path).automatic
+        return author.is_program and not undoes
 
     def _is_round_trip(self, delta: Delta, change: Change) -> bool:
         """A typed client that saves a whole object drops nulls, and adds or drops empty values."""
@@ -66,7 +98,7 @@ class FieldTracker:
         author = self._history.author(delta, path)
         return author.claim is None and not author.manager.startswith("kubectl")
 
-    def _disturbed(self, change: Change) -> list[LastWrite]:
+    def _disturbed(self, delta: Delta, change: Change) -> list[LastWrite]:
         """The writes that a change replaces, in whole or in part."""
         path, found = change.path, []
         for old in list(self.last_writes.values()):
@@ -80,7 +112,10 @@ class FieldTracker:
         if outer := next(filter(None, around), None):
             rest = path[len(outer.path) :]
             before, after = get(outer.before, rest), get(outer.after, rest)
-            if not same(before, after) and same(after, change.old):
+            whole = get(delta.after.object, outer.path)
+            if same_meaning(self._registry, delta.after, outer.path, whole, outer.before):
+                found.append(self.last_writes.pop(outer.path))
+            elif not same(before, after) and same(after, change.old):
                 found.append(LastWrite(path, outer.delta, before, after, [], outer.restorative))
         return found
 
@@ -89,6 +124,7 @@ class FieldTracker:
             fresh.origins = (old.origins or [old.before]) if old.path == fresh.path else []
         elif pair := self._pair(old, fresh.delta):
             found = judge(pair)
+            self.pairs.append(pair)
             swaps_marks = (
                 pair.edit.reconciles and pair.writer.reconciles and self._registry.is_mark(old.path)
             )
@@ -103,10 +139,12 @@ class FieldTracker:
         if Actor.ADMISSION in (edit.actor, writer.actor):
             return None
         value, earlier = get(delta.after.object, old.path), [*old.origins, old.before]
-        restores = any(_alike(delta.after, old.path, value, v) for v in earlier)
+        restores = any(self._alike(delta, old.path, value, v) for v in earlier)
         if not restores and any(incomparable(value, v) for v in earlier):
             # The tokens cannot tell, but what corrects drift puts back what it declares.
-            if not (writer.claim and writer.claim.corrects_drift):
+            edited = get(old.delta.after.object, old.path)
+            corrects = writer.claim and writer.claim.corrects_drift
+            if not corrects and same_but_for_tokens(value, edited):
                 return None
             restores = True
         return Pair(self._history.view, old, edit, writer, parties(edit, writer), restores)
@@ -122,8 +160,8 @@ class FieldTracker:
         if not (by_editor and same(value, fresh.before)):
             return
         edit, writer = (self._history.author(delta, path) for delta in (first, fresh.delta))
-        if writer.claim:
-            seen = answers_drift(edit, writer) and _is_its_response(edit)
+        if writer.claim or writer.reconciles or writer.is_program:
+            seen = writer.claim and answers_drift(edit, writer) and _is_its_response(edit)
             judgement = Judgement.REVERT if seen else Judgement.UNSEEN_EDIT
             found = Replacement(judgement, "opening-edit", path, UNSEEN, edit, writer)
             self.replacements.append(found)
@@ -133,9 +171,13 @@ def _continue_run(pair: Pair, fresh: LastWrite) -> None:
     """After several edits in a row, a return to the value before the first undoes the last."""
     old, by_people = pair.old, not (pair.edit.automatic or pair.writer.automatic)
     if (pair.parties is Parties.SAME or by_people) and not old.restorative:
+        if not within(old.path, fresh.path):
+            return
         start = fresh.origins[0] if fresh.origins else fresh.before
         fresh.origins = [put(start, old.path[len(fresh.path) :], [*old.origins, old.before][0])]
-        fresh.restorative = _alike(fresh.delta.after, fresh.path, fresh.after, fresh.origins[0])
+        fresh.restorative = alike(
+            pair.view.registry, fresh.delta.after, fresh.path, fresh.after, fresh.origins[0]
+        )
 
 
 def _is_its_response(edit: Author) -> bool:
@@ -163,11 +205,3 @@ def _is_routine(earlier: Delta, later: Delta, path: Path) -> bool:
     held = [managed.holders(delta.entries, path) for delta in (earlier, later)]
     keys = {entry.key for entries in held for entry in entries}
     return all(held) and len(keys) == 1 and keys.pop()[0] in managers.CONTROLLER_MANAGERS
-
-
-def _alike(version: Observation, path: Path, a: Any, b: Any) -> bool:
-    """Equal, but for the order of keyed lists."""
-    if same(a, b) or not (isinstance(a, dict | list) and type(a) is type(b)):
-        return same(a, b)
-    changes = diff(put(version.object, path, a), put(version.object, path, b), status=False)
-    return all(change.cosmetic for change in changes)

@@ -4,29 +4,32 @@ from collections.abc import Hashable
 
 import networkx as nx
 
+from forensics.analysis.graph.incident import first_and_last
 from forensics.analysis.graph.network import Network, node_id
 from forensics.results.findings import Confidence
 from forensics.results.graph import INCIDENT_EDGES, Edge, EdgeKind, Graph, Node, NodeType
 
-# Tried in turn until the graph fits: the fewest siblings that fold, and whether their findings
-# must be about the same fields.
-_ATTEMPTS = ((8, True), (5, True), (5, False), (3, False))
+# The fewest siblings that fold, tried in turn until the graph fits.
+_SMALLEST = (8, 5, 3)
 _FITS = 30
-_NOTABLE = INCIDENT_EDGES | {EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER}
+_NOTABLE = (EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER)
 _OUTSIDE = (NodeType.SOURCE, NodeType.MANAGER, NodeType.WRITER)
 
 
 def fold(graph: Graph) -> Graph:
-    """Siblings are alike if they share a kind, their parents, and what happened at or below them.
+    """Siblings are alike if they share a kind, their parents, and what is wrong with their ties.
 
-    So the one Application in 500 whose Deployment was reverted keeps its own node.
+    An object that a finding hit keeps its own node, and so does all that is above it.
     """
     network = Network.of(graph)
     layers = _layers(network)
-    for smallest, by_field in _ATTEMPTS:
-        home = _homes(network, layers, _marks(network, layers, by_field), smallest)
+    marks = _marks(network, layers)
+    for smallest in _SMALLEST:
+        home = _homes(network, layers, marks, smallest)
         if len(set(home.values())) <= _FITS:
             break
+    else:
+        _sweep_up(network, layers, marks, home)
     members: dict[str, list[Node]] = {}
     for node in graph.nodes:
         members.setdefault(home[node.id], []).append(node)
@@ -34,7 +37,10 @@ def fold(graph: Graph) -> Graph:
     for number, edge in enumerate(graph.edges):
         ends = home[edge.source], home[edge.target]
         untouched = ends == (edge.source, edge.target)
-        key = number if untouched else (*ends, edge.kind, edge.conflict, edge.mechanism)
+        if ends[0] == ends[1] and not untouched and edge.kind is EdgeKind.COLLECTED:
+            continue
+        why = edge.mechanism, edge.cause
+        key = number if untouched else (*ends, edge.kind, edge.conflict, *why)
         parallel.setdefault(key, []).append(edge)
     nodes = [_merged_node(id, group) for id, group in members.items()]
     edges = [_merged_edge(group, home) for group in parallel.values()]
@@ -51,17 +57,13 @@ def _layers(network: Network) -> list[list[str]]:
     ]
 
 
-def _marks(network: Network, layers: list[list[str]], by_field: bool) -> dict[str, set[Hashable]]:
+def _marks(network: Network, layers: list[list[str]]) -> dict[str, set[Hashable]]:
     """What is notable at or below each object."""
     marks: dict[str, set[Hashable]] = {}
     for id in (id for layer in reversed(layers) for id in layer):
-        node = network[id]
-        marks[id] = {
-            (edge.kind, edge.conflict, edge.confidence, *((node.kind, *edge.fields) * by_field))
-            for edge in network.into(id)
-            if edge.kind in _NOTABLE or edge.conflict
-        }
-        if node.focus:
+        edges = network.into(id)
+        marks[id] = {(e.kind, e.conflict) for e in edges if e.kind in _NOTABLE or e.conflict}
+        if network[id].focus or any(edge.kind in INCIDENT_EDGES for edge in edges):
             marks[id].add(id)
         for edge in network.out_of(id):
             marks[id] |= marks.get(edge.target, set())
@@ -77,7 +79,8 @@ def _homes(
     def settle(alike: dict[Hashable, list[str]], neighbours: dict[str, list[str]]) -> None:
         for group in alike.values():
             beside_fold = any(home[other] != other for other in neighbours[group[0]])
-            if len(group) >= (2 if beside_fold else smallest):
+            collected = any(edge.kind is EdgeKind.COLLECTED for edge in network.into(group[0]))
+            if len(group) >= (2 if beside_fold or collected else smallest):
                 home.update(dict.fromkeys(group, node_id("fold", *group)))
 
     for layer in layers:
@@ -88,9 +91,8 @@ def _homes(
             edges = [e for e in network.into(id) if network[e.source].type not in _OUTSIDE]
             parents[id] = [edge.source for edge in edges]
             ties = frozenset((edge.kind, home[edge.source]) for edge in edges)
-            hit = frozenset(e.kind for e in network.into(id) if e.kind in INCIDENT_EDGES)
             group = node.object.group if node.object else ""
-            key = group, node.kind, node.presence, node.focus, ties, hit, frozenset(marks[id])
+            key = group, node.kind, node.presence, node.focus, ties, frozenset(marks[id])
             alike.setdefault(key, []).append(id)
         settle(alike, parents)
     alike, children = {}, {}
@@ -102,6 +104,22 @@ def _homes(
     return home
 
 
+def _sweep_up(
+    network: Network, layers: list[list[str]], marks: dict[str, set[Hashable]], home: dict[str, str]
+) -> None:
+    """Makes one node of all that only went along with a deleted object, whatever its kind."""
+    tops: dict[str, str] = {}
+    swept: dict[str, list[str]] = {}
+    for id in (id for layer in layers for id in layer):
+        edges = network.into(id)
+        if [edge.kind for edge in edges] == [EdgeKind.COLLECTED] and not marks[id]:
+            tops[id] = tops.get(edges[0].source, home[edges[0].source])
+            swept.setdefault(tops[id], []).append(id)
+    for group in swept.values():
+        if len(group) > 1:
+            home.update(dict.fromkeys(group, node_id("fold", *group)))
+
+
 def _merged_node(id: str, group: list[Node]) -> Node:
     if len(group) == 1:
         return group[0]
@@ -109,7 +127,7 @@ def _merged_node(id: str, group: list[Node]) -> Node:
     return Node(
         id=id,
         type=first.type,
-        kind=first.kind,
+        kind=first.kind if all(node.kind == first.kind for node in group) else "object",
         name=first.name,
         presence=first.presence,
         conflict=first.conflict,
@@ -133,6 +151,7 @@ def _merged_edge(group: list[Edge], home: dict[str, str]) -> Edge:
         "fields": list(dict.fromkeys(field for edge in group for field in edge.fields)),
         "findings": list(dict.fromkeys(id for edge in group for id in edge.findings)),
         "rounds": sum(edge.rounds for edge in group),
+        "writes": first_and_last(write for edge in group for write in edge.writes),
         "confidence": max(confidences, key=list(Confidence).index, default=None),
     }
     return first.model_copy(update=ends | summed)

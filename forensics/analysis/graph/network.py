@@ -55,7 +55,8 @@ def parent_node(link: Link) -> Node:
         return seen_node(link.observation)
     node = object_node(link.parent, link.uid, link.presence)
     if not link.is_object:
-        node.type, node.presence = NodeType.RELEASE, Presence.FOUND
+        node.type = NodeType.PROGRAM if link.is_program else NodeType.RELEASE
+        node.presence = Presence.FOUND
     return node
 
 
@@ -125,7 +126,7 @@ class Network:
 
     def connect(self, edge: Edge) -> Edge:
         """The edge that the graph holds in this one's place."""
-        key = edge.kind, edge.label, edge.path, edge.mechanism
+        key = edge.kind, edge.label, edge.path, edge.mechanism, edge.cause
         if not self.digraph.has_edge(edge.source, edge.target, key):
             self.digraph.add_edge(edge.source, edge.target, key, edge=edge)
         self[edge.target].conflict |= edge.conflict
@@ -167,8 +168,12 @@ def to_networkx(graph: Graph) -> Digraph:
             flat |= node.object.model_dump(exclude_none=True)
         digraph.add_node(node.id, **flat)
     for number, edge in enumerate(graph.edges):
-        flat = edge.model_dump(mode="json", exclude={"source", "target"}, exclude_none=True)
+        flat = edge.model_dump(
+            mode="json", exclude={"source", "target", "writes"}, exclude_none=True
+        )
         flat |= {"fields": " ".join(edge.fields), "findings": " ".join(edge.findings)}
+        if edge.writes and (time := edge.writes[-1].time):
+            flat["time"] = time.isoformat()
         digraph.add_edge(edge.source, edge.target, f"e{number}", **flat)
     return digraph
 

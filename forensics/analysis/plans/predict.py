@@ -1,15 +1,16 @@
 """Will this edit be reverted, be lost at the next sync, or hold?"""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from forensics.analysis.plans import accounting, comeback
 from forensics.evidence.view import Presence
 from forensics.kube import managed
 from forensics.kube.diff import diff
 from forensics.kube.identity import Identity
 from forensics.kube.lists import whole_field
 from forensics.kube.paths import get
-from forensics.reconcilers.base import Edit, Lists, Stance
+from forensics.reconcilers import managers
+from forensics.reconcilers.base import Edit, Fixable, Interprets, Link, Lists, Recreates, Stance
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.kubernetes import builtin
 from forensics.results.governance import Verdict
@@ -21,10 +22,21 @@ _GRAVITY = list(Verdict)
 class Forecast:
     #: One for each loop, the gravest first.
     stances: list[Stance]
-    #: Why there may be another loop.
-    unread: str = ""
+    #: Why there may be another loop, and what would tell.
+    doubt: Stance | None = None
     #: Why the object, or one that governs it, may no longer be as it was last seen.
     gap: str = ""
+
+    @property
+    def unread(self) -> str:
+        return self.doubt.reason if self.doubt else ""
+
+    @property
+    def decisive(self) -> Stance | None:
+        """The stance that the verdict comes from."""
+        if self.doubt and self.gravest is Verdict.HOLDS:
+            return self.doubt
+        return next(iter(self.stances), None)
 
     @property
     def gravest(self) -> Verdict:
@@ -45,7 +57,12 @@ class Forecast:
 
     @property
     def warnings(self) -> list[str]:
-        return [warning for stance in self.stances for warning in stance.warnings]
+        stances = [*self.stances, *([self.doubt] if self.decisive is self.doubt else [])]
+        return [warning for stance in stances if stance for warning in stance.warnings]
+
+    def including(self, stance: Stance) -> "Forecast":
+        """With a stance that comes before its equals."""
+        return replace(self, stances=sorted((stance, *self.stances), key=_rank))
 
     def out_of_bounds(self) -> "Forecast":
         """The same for a value beyond the bounds that any loop sets."""
@@ -54,17 +71,20 @@ class Forecast:
 
 
 def forecast(view: Estate, edit: Edit, *, standing: bool = False) -> Forecast:
-    """`standing` asks about an edit that was already made, not about the reconciler's own value."""
-    parts = [edit] if standing else _parts(edit)
+    """An edit with the path () deletes its object.
+
+    `standing` asks about an edit that was already made, not about the reconciler's own value.
+    """
+    parts = [edit] if standing or not edit.path else _parts(edit)
     gravest: dict[object, Stance] = {}
     for stance in (stance for part in parts for stance in _stances(view, part)):
         key = stance.link and stance.link.parent
         if key not in gravest or _rank(stance) < _rank(gravest[key]):
             gravest[key] = stance
-    unread = next((why for part in parts for why in _unread(view, part)), "")
+    doubt = next((found for part in parts for found in accounting.doubts(view, part)), None)
     stances = sorted(gravest.values(), key=_rank)
     involved = (edit.target.identity, *(s.link.parent for s in stances if s.link))
-    return Forecast(stances, unread, next(filter(None, (gap_over(view, i) for i in involved)), ""))
+    return Forecast(stances, doubt, next(filter(None, (gap_over(view, i) for i in involved)), ""))
 
 
 def gap_over(view: Estate, identity: Identity) -> str:
@@ -90,26 +110,54 @@ def _parts(edit: Edit) -> list[Edit]:
 
 
 def _stances(view: Estate, edit: Edit) -> list[Stance]:
+    if not edit.path:
+        return comeback.stances(view, edit.target)
     if edit.path[0] == "status":
         reason = "status belongs to the object's controller, which rewrites it as it sees fit"
         return [Stance(Verdict.UNKNOWN, reason)]
     links = view.governors(edit.target, edit.path)
-    stances = [replace(link.reconciler.stance(view, link, edit), link=link) for link in links]
+    stances = [
+        _unless_unheard(replace(link.reconciler.stance(view, link, edit), link=link), links)
+        for link in links
+        if not _is_retired(view, link, links)
+    ]
+    if not any(link.part is None and not link.reconciler.profile.scope for link in links):
+        stances += filter(None, (r.remakes(edit.target) for r in view.registry.having(Recreates)))
     opposed = any(stance.verdict is not Verdict.HOLDS for stance in stances)
     for entry in managed.holders_in(edit.target.object, edit.path):
         holder = view.registry.writing_as(entry.manager)
         if isinstance(holder, Lists) and all(link.reconciler is not holder for link in links):
             stances += filter(None, [holder.stray(view, edit)])
-    other = builtin.stance(view, edit, view.registry.writing_as)
-    if other and not (opposed and other.verdict in (Verdict.UNKNOWN, Verdict.HOLDS)):
+    for own in view.registry.having(Interprets, edit.target.identity.group_kind):
+        stances += filter(None, [own.objection(edit)])
+    other = builtin.stance(view, edit)
+    if other and not (opposed and other.verdict is Verdict.HOLDS):
         stances.append(other)
     return stances
 
 
-def _unread(view: Estate, edit: Edit) -> Iterator[str]:
-    """A loop over one field leaves no mark on its target, so it may hide in a forbidden list."""
-    for profile in (reconciler.profile for reconciler in view.registry.reconcilers):
-        if profile.parent and profile.scope == edit.path:
-            kind = profile.parent.kind
-            if view.referrers(edit.target.identity, kind).presence is Presence.FORBIDDEN:
-                yield f"a {kind.kind} may govern this field, and listing them is forbidden"
+def _unless_unheard(stance: Stance, links: list[Link]) -> Stance:
+    other = stance.defers_to
+    if other is None or any(link.parent == other for link in links):
+        return stance
+    reason = f"{stance.reason}, but what {other} does about it is not known"
+    return Stance(Verdict.UNKNOWN, reason, command=managers.TRIAL, link=stance.link)
+
+
+def _is_retired(view: Estate, link: Link, links: list[Link]) -> bool:
+    """Another of the loops is paused, and deletes this one's object for that."""
+    above = made_by(view, link, links)
+    return bool(
+        above
+        and above.observation
+        and isinstance(above.reconciler, Fixable)
+        and above.reconciler.retires(above.observation, link.parent)
+    )
+
+
+def made_by(view: Estate, link: Link, links: list[Link]) -> Link | None:
+    """Among the loops over one field, the one that keeps another's object in place."""
+    if len(links) < 2 or link.observation is None:
+        return None
+    above = {tie.parent for tie in view.governors(link.observation)}
+    return next((x for x in links if x.parent in above and x.part and x is not link), None)

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from forensics.analysis.writes import deleters
 from forensics.analysis.writes.author import Actor, Author
+from forensics.evidence.observations import EventType
 from forensics.kube.users import is_person
-from forensics.reconcilers import managers
 from forensics.reconcilers.base import Claim, Link
 from forensics.reconcilers.estate import Estate
-from forensics.reconcilers.kubernetes import builtin
+from forensics.reconcilers.kubernetes import builtin, deletions
 from forensics.reconcilers.managers import Nature
 from forensics.results.causes import Mechanism
+from forensics.results.deletions import DeletionCause
 
 
 def attribute(view: Estate, author: Author) -> None:
@@ -19,6 +21,8 @@ def attribute(view: Estate, author: Author) -> None:
     author.rule = next(
         (name for name, rule in RULES.items() if rule(view, author, program)), "none"
     )
+    if author.actor is Actor.CLIENT and _is_deletion(author):
+        author.cause = DeletionCause.DELETED
 
 
 def _as(author: Author, actor: Actor, mechanism: Mechanism, *evidence: str) -> bool:
@@ -40,6 +44,8 @@ def _borrowed_manager(view: Estate, author: Author, program: str) -> bool:
 
 def _through_a_server(view: Estate, author: Author, program: str) -> bool:
     write = author.write
+    if write.after.type is EventType.VANISHED:
+        return False
     found = view.person(write if program == write.manager else replace(write, manager=program))
     if not found:
         return False
@@ -49,8 +55,11 @@ def _through_a_server(view: Estate, author: Author, program: str) -> bool:
 
 
 def _claimed(view: Estate, author: Author, program: str) -> bool:
-    if managers.is_client(program) or author.version.gone or author.delta.starts_deletion:
+    is_client = view.registry.programs.is_client(program)
+    if is_client:
         return False
+    if _is_deletion(author):
+        return _claimed_deletion(view, author)
     write = author.write
 
     def claims(links: list[Link]) -> list[Claim]:
@@ -69,8 +78,30 @@ def _claimed(view: Estate, author: Author, program: str) -> bool:
     return _as(author, Actor.RECONCILER, claim.mechanism, *claim.evidence)
 
 
+def _claimed_deletion(view: Estate, author: Author) -> bool:
+    """The claim's manager is left out, since a deletion is made under none."""
+    if why := deletions.expired(view, author.write):
+        author.cause = DeletionCause.EXPIRED
+        return _as(author, Actor.CONTROLLER, Mechanism.CONTROLLER, why)
+    found = deleters.claims(view, author.write)
+    if not found:
+        return False
+    claim = next((claim for claim in found if claim.tied), found[0])
+    if rivals := [str(x.link.parent) for x in found if x.link.parent != claim.link.parent]:
+        claim = replace(claim, tied=False)
+        author.unknown.append(f"Whether it was rather for {' or '.join(rivals)}, which also fits.")
+    author.claim, author.person, author.cause = claim, claim.person, claim.cause
+    author.reconciler = claim.link.reconciler.name
+    return _as(author, Actor.RECONCILER, claim.mechanism, *claim.evidence)
+
+
+def _is_deletion(author: Author) -> bool:
+    return not author.write.path and (author.version.gone or author.delta.starts_deletion)
+
+
 def _bookkeeper(view: Estate, author: Author, program: str) -> bool:
-    if program not in view.registry.bookkeepers(author.version.identity.group_kind):
+    kind = author.version.identity.group_kind
+    if program not in view.registry.bookkeepers(kind) or _is_deletion(author):
         return False
     evidence = f"{program} saves the whole object as it works, and drops what its version lacks"
     return _as(author, Actor.CONTROLLER, Mechanism.CONTROLLER, evidence)
@@ -86,7 +117,7 @@ def _unclaimed(view: Estate, author: Author, program: str) -> bool:
 
 
 def _known_program(view: Estate, author: Author, program: str) -> bool:
-    nature = managers.nature(program, author.audit)
+    nature = view.registry.programs.nature(program, author.audit)
     if nature is Nature.CLIENT:
         return _as(author, Actor.CLIENT, Mechanism.CLIENT)
     return nature is Nature.AUTOMATIC and _as(author, Actor.CONTROLLER, Mechanism.CONTROLLER)
@@ -106,7 +137,7 @@ def _built_in(view: Estate, author: Author, program: str) -> bool:
     return why is not None and _as(author, Actor.CONTROLLER, Mechanism.CONTROLLER, why)
 
 
-#: Each returns whether it applied. docs/findings.md lists them.
+#: Each returns whether it applied. docs/reference/findings.md lists them.
 RULES: dict[str, Callable[[Estate, Author, str], bool]] = {
     "borrowed-manager": _borrowed_manager,
     "through-a-server": _through_a_server,

@@ -125,10 +125,13 @@ class _Matching:
         self._stamped = {s.index: self._by_own_time(s) for s in open_deltas}
         sure = {**joined, **{i: found for i, found in self._stamped.items() if found}}
         # How long after the log's time the recorder saw a version: clock offset plus lag.
+        # A list shows a version of any age.
         self._delays = [
             (index, seen - found[0].completed)
             for index, found in sorted(sure.items())
-            if len(found) == 1 and (seen := deltas[index].after.time) is not None
+            if len(found) == 1
+            and deltas[index].after.source is not Source.LIST
+            and (seen := deltas[index].after.time) is not None
         ]
 
     def solve(self) -> dict[int, list[AuditWrite]]:
@@ -153,6 +156,13 @@ class _Matching:
             ]
         if delta.signature is None or delta.signature.time is None:
             return None
+        # A write to managedFields itself, as in a takeover, leaves its manager's old time.
+        if before := delta.before:
+            latest = managed.last_write_time(before.object) or 0
+            idle = delta.only_status and not delta.signature.subresource
+            idle = idle and before.object.get("status") == delta.after.object.get("status")
+            if delta.signature.time < latest or (idle and delta.signature.time == latest):
+                return None
         return [
             w
             for w in by_stamp(self._writes, delta.signature, self._registry)

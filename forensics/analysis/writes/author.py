@@ -8,11 +8,17 @@ from typing import Any
 from forensics.analysis.writes.deltas import Delta
 from forensics.evidence.observations import AuditWrite, Observation
 from forensics.kube.paths import Path, get
-from forensics.kube.times import maybe_datetime, to_datetime
+from forensics.kube.times import Time, maybe_datetime, to_datetime
 from forensics.reconcilers.base import Claim, Write
+from forensics.reconcilers.base.operations import OperationClaim
+from forensics.reconcilers.managers import CONTROLLER_MANAGERS
 from forensics.results.causes import Mechanism
+from forensics.results.deletions import DeletionCause
 from forensics.results.document import FieldValue
-from forensics.results.findings import FieldWrite, Writer
+from forensics.results.findings import FieldWrite, TimeBounds, Writer
+
+#: The field managers of Kubernetes' own programs.
+CONTROL_PLANE = (*CONTROLLER_MANAGERS, "kubelet", "kube-scheduler", "kube-apiserver")
 
 
 class Actor(Enum):
@@ -44,6 +50,8 @@ class Author:
     claim: Claim | None = None
     #: For a reconciler's write, the registry's name for that reconciler.
     reconciler: str = ""
+    #: Of a deletion.
+    cause: DeletionCause = DeletionCause.UNKNOWN
     evidence: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
 
@@ -68,6 +76,22 @@ class Author:
         return self.actor in (Actor.RECONCILER, Actor.CONTROLLER)
 
     @property
+    def is_program(self) -> bool:
+        """It has a name, and is neither a known client nor a reconciler."""
+        named = bool(self.manager or self.account)
+        return self.actor is Actor.CONTROLLER or (self.actor is Actor.UNKNOWN and named)
+
+    @property
+    def began(self) -> Time | None:
+        """When the recorded operation that made this write began."""
+        return self.claim.began if isinstance(self.claim, OperationClaim) else None
+
+    @property
+    def departs(self) -> bool:
+        """It is a person's edit, made through a reconciler."""
+        return isinstance(self.claim, OperationClaim) and self.claim.departs
+
+    @property
     def writer(self) -> Writer:
         return Writer(**self._writer())
 
@@ -76,7 +100,8 @@ class Author:
         return FieldWrite(
             **self._writer(),
             resource_version=version.own_version,
-            time=maybe_datetime(version.time),
+            time=maybe_datetime(version.dated),
+            bounds=TimeBounds.of(version),
             value=FieldValue.of(get(version.object, path)) if path else None,
         )
 
@@ -126,7 +151,10 @@ def _users(a: Author, b: Author) -> set[str]:
 
 
 def _by_claims(a: Author, b: Author) -> Parties | None:
-    return _same_if(a.claim.link.parent == b.claim.link.parent) if a.claim and b.claim else None
+    if not (a.claim and b.claim):
+        return None
+    first, second = (claim.acts_for or claim.link.parent for claim in (a.claim, b.claim))
+    return _same_if(first == second)
 
 
 def _nameless(a: Author, b: Author) -> Parties | None:

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from forensics.analysis.scope import scope_of_history, scope_of_moment
+from forensics.analysis.scope import is_rekeyed, rekeying_notes, scope_of_history, scope_of_moment
 from forensics.analysis.writes.stream import AttributedWrite, writes
-from forensics.evidence.observations import Observation
+from forensics.evidence.observations import Observation, Source
 from forensics.evidence.query import Query, Window
 from forensics.kube import lists, managed
 from forensics.kube.paths import Path, format_path, get, put, within
 from forensics.kube.schema import SERVER_SET
 from forensics.kube.times import maybe_datetime
-from forensics.kube.tokens import incomparable
-from forensics.kube.values import ABSENT, same
+from forensics.kube.tokens import maybe_same
+from forensics.kube.values import ABSENT
 from forensics.reconcilers.estate import Estate
 from forensics.results.blame import Blame, BlamedField, Holder, PastWrite
 from forensics.results.document import FieldValue, ObjectRef
@@ -31,7 +31,10 @@ def blame(view: Estate, version: Observation, path: Path = (), *, status: bool) 
         body = {} if value is ABSENT else put({}, path, value)
     elif not status:
         body = put(body, ("status",), ABSENT)
-    past = None if view.live else _Past(view, version, entries)
+    only_now = view.live and not any(
+        v.source is Source.WATCH for v in view.history(version.identity)
+    )
+    past = None if only_now else _Past(view, version, entries)
     fields = [
         BlamedField(
             field=format_path(leaf),
@@ -42,14 +45,16 @@ def blame(view: Estate, version: Observation, path: Path = (), *, status: bool) 
         for leaf, value in _leaves(get(body, path), path, entries)
     ]
     scope = scope_of_moment(view)
-    if past:
+    if past and not view.live:
         whole = scope_of_history(view, Window(until=view.moment))
         scope.gaps = [
             gap for gap in whole.gaps if gap.kind in (None, str(version.identity.group_kind))
         ]
         scope.start, scope.notes = whole.start, whole.notes
+        if is_rekeyed([write.version for write in past.writes]):
+            scope.notes += rekeying_notes([version.identity])
         scope.observations, scope.objects = len(past.writes), 1
-    else:
+    elif not past:
         scope.notes.append(
             "A cluster keeps only each field's present manager, and names no person. A recording "
             "keeps the earlier ones (--from REC), and an audit log names people (--with FILE)."
@@ -93,7 +98,7 @@ class _Past:
     """An object's writes up to the version that is shown."""
 
     def __init__(self, view: Estate, version: Observation, entries: list[managed.Entry]) -> None:
-        until = None if view.moment is None else max(view.moment, version.moment)
+        until = None if view.live or view.moment is None else max(view.moment, version.moment)
         query = Query(objects=(version.identity,), window=Window(until=until))
         self.writes, self._entries = list(writes(view, query)), entries
         #: For the present incarnation, the last write that changed each path. () is its start.
@@ -125,7 +130,7 @@ class _Past:
                 yield from (self._row(write, change.path) for change in write.changes)
             else:
                 old, new = get(before.object, path), get(write.version.object, path)
-                if not (same(old, new) or incomparable(old, new)):
+                if not maybe_same(old, new):
                     changed = (c.path for c in write.all_changes if not c.cosmetic)
                     inside = [field for field in changed if within(field, path)] or [path]
                     yield from (self._row(write, field) for field in inside)
@@ -135,7 +140,12 @@ class _Past:
         before = write.delta.before if action is Action.CHANGED else None
         row = write.author(path if before else ()).field_write(path)
         if action not in WRITTEN:
-            row = FieldWrite(resource_version=row.resource_version, time=row.time, value=row.value)
+            row = FieldWrite(
+                resource_version=row.resource_version,
+                time=row.time,
+                bounds=row.bounds,
+                value=row.value,
+            )
         if version.gone or action is Action.DELETING:
             row.value = None
         holders = {entry.manager for entry in managed.holders(self._entries, path)}

@@ -8,13 +8,14 @@ from forensics.analysis.writes.attribution import attribute
 from forensics.analysis.writes.author import Actor, Author
 from forensics.analysis.writes.deltas import Delta, deltas
 from forensics.evidence.history import creations
-from forensics.evidence.observations import AuditWrite, Observation, Source
+from forensics.evidence.observations import AuditWrite, EventType, Observation, Source
 from forensics.kube import managed
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, get
 from forensics.kube.times import SECOND, Time
 from forensics.kube.values import ABSENT
 from forensics.reconcilers.base import Write
+from forensics.reconcilers.endings import is_going
 from forensics.reconcilers.estate import Estate
 
 
@@ -40,14 +41,31 @@ class History:
         return self.view.writes(self.identity, since)
 
     def view_at(self, version: Observation) -> Estate:
-        return self.view.at(version.moment, nearest=True)
+        return self.view.at_write(version)
 
     def author(self, delta: Delta, path: Path = ()) -> Author:
         """Who wrote a field of a version; without a path, who made the version."""
+        if delta.after.gone and not path:
+            delta = self.deletion(delta.index) or delta
         key = delta.index, path
         if key not in self._authors:
             self._authors[key] = self._author(delta, path)
         return self._authors[key]
+
+    def deletion(self, index: int) -> Delta | None:
+        """The version, up to this one, in which its incarnation's deletion was asked for."""
+        for delta in map(self.deltas.__getitem__, reversed(range(index + 1))):
+            if delta.starts_deletion:
+                return delta
+            if delta.before is None or not is_going(delta.before):
+                break
+        return None
+
+    def requests_of(self, delta: Delta) -> Sequence[AuditWrite]:
+        """The audit log's requests that fit a version."""
+        if delta.after.type is EventType.VANISHED:
+            return self._deletes_before(delta)
+        return self._joined.get(delta.index, ())
 
     def consecutive(self, delta: Delta) -> bool:
         """Whether no version can lie unseen before this one."""
@@ -101,6 +119,8 @@ class History:
     ) -> list[AuditWrite]:
         """Across a gap the version's own request need not be the one that wrote the field."""
         found, registry = self._joined.get(delta.index, []), self.view.registry
+        if delta.after.gone and not delta.starts_deletion:
+            return self._deletes_before(delta)
         if not path:
             recreated = delta.index and delta.before is None
             return found or (creations(delta.after, self.requests) if recreated else [])
@@ -109,6 +129,14 @@ class History:
         if any(audit_join.could_leave(request, holder, registry) for request in found):
             return found
         return [] if consecutive else audit_join.by_stamp(self.requests, holder, registry)
+
+    def _deletes_before(self, delta: Delta) -> list[AuditWrite]:
+        """The first request to delete an object, where no version shows that being asked."""
+        last, offset = delta.after, self.view.clock_offset(self.identity.cluster) or 0
+        unmarked = delta.before if delta.before and not is_going(delta.before) else None
+        start = unmarked.moment if unmarked else last.created or 0
+        asked = (w for w in self.requests if w.verb == "delete" and w.uid in ("", last.uid))
+        return [w for w in asked if start <= w.completed + offset <= last.moment][:1]
 
 
 def _holder(delta: Delta, path: Path) -> managed.Entry | None:
@@ -141,7 +169,10 @@ def _write(
     manager, subresource, stamp = (
         (entry.manager, entry.subresource, entry.time) if entry else ("", "", None)
     )
-    if not entry and not delta.starts_deletion and len({r.manager for r in requests}) == 1:
+    if stamp is None and consecutive and delta.after.recalled:
+        stamp = delta.after.dated
+    deletes = delta.starts_deletion or delta.after.gone
+    if not entry and not deletes and len({r.manager for r in requests}) == 1:
         manager = requests[0].manager
     audit = requests[0] if len({(r.user, r.manager) for r in requests}) == 1 else None
     if audit:

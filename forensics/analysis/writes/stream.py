@@ -12,7 +12,7 @@ from forensics.evidence.query import Query
 from forensics.kube.diff import Change, diff
 from forensics.kube.paths import Path, overlap
 from forensics.kube.times import SECOND
-from forensics.kube.values import same, without_empties
+from forensics.kube.values import same, string, without_empties
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.registry import CHATTER
 from forensics.results.findings import Writer
@@ -45,7 +45,9 @@ class AttributedWrite:
             return Action.DELETING if delta.starts_deletion else Action.CHANGED
         start, born = self.history.view.census().start, version.created
         # creationTimestamp is cut to whole seconds.
-        is_new = delta.index > 0 or bool(start and born and born >= start - SECOND)
+        is_new = (
+            delta.index > 0 or version.recalled or bool(start and born and born >= start - SECOND)
+        )
         witnessed = version.source is Source.WATCH and version.type is EventType.ADDED and is_new
         logged = version.source is Source.AUDIT and delta.is_creation and (is_new or start is None)
         return Action.CREATED if witnessed or logged else Action.SEEN
@@ -76,6 +78,21 @@ class AttributedWrite:
             if action is Action.SEEN
             else (action is Action.CHANGED and not self.changes)
         )
+
+    @property
+    def born_unseen(self) -> bool:
+        """Of a first sighting: its creationTimestamp lies in a gap, and not before the evidence."""
+        born, identity = self.version.created, self.version.identity
+        gaps = (gap for gap in self.history.view.gaps() if gap.hides(identity))
+        return born is not None and any(gap.start < born <= gap.end for gap in gaps)
+
+    @property
+    def message(self) -> str:
+        """What an Event says."""
+        identity = self.version.identity
+        is_event = identity.kind == "Event" and identity.group_kind in CHATTER
+        body = self.version.object if is_event else {}
+        return string(body, "message") or string(body, "note")
 
     def author(self, path: Path = ()) -> Author:
         """Who wrote a field; without a path, who made the version."""
@@ -115,7 +132,7 @@ def writes(view: Estate, query: Query) -> Iterator[AttributedWrite]:
         history = History(view, identity, query.window.since)
         for delta in history.deltas:
             write = AttributedWrite(history, delta)
-            if delta.after.moment in query.window and (not query.field or _touches(write, query)):
+            if query.window.admits(delta.after) and (not query.field or _touches(write, query)):
                 yield write
 
 

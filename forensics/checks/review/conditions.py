@@ -5,11 +5,15 @@ from collections.abc import Callable
 from forensics.results.review import Outcome, RemovalDecision, Review, ReviewCheck
 
 OF_REVIEW: dict[str, Callable[[Review], object]] = {
-    "change": lambda r: r.additions or r.modifications or r.removals,
-    "unapproved-removal": lambda r: r.removal_decision is RemovalDecision.NOT_APPROVED,
-    "warning": lambda r: r.warnings,
+    "change": lambda r: r.additions or r.modifications or r.removals or r.at_risk or r.unrendered,
+    "unapproved-removal": lambda r: (
+        r.removal_decision is RemovalDecision.NOT_APPROVED or r.unrendered
+    ),
+    "warning": lambda r: r.warnings or r.unrendered,
     "undetermined": lambda r: (
         r.undetermined
+        or r.at_risk
+        or r.unrendered
         or any(item.note for item in r.modifications if item.changes)
         or not all(item.seen for item in (*r.additions, *r.removals))
     ),

@@ -1,39 +1,46 @@
 """What a sync of an Application would do with rendered manifests."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from forensics.analysis.scope import scope_of_moment
-from forensics.checks.compare import managers
 from forensics.checks.live import observed_at
 from forensics.checks.manifests import Manifest, checksum, digest, input_digest, place
-from forensics.checks.review import hazards, removals
+from forensics.checks.review import hazards, hotfixes, removals
+from forensics.checks.review.children import Children
+from forensics.checks.review.generating import Generators
+from forensics.checks.review.items import described, field_change
 from forensics.checks.review.modifications import Apply, changes
-from forensics.checks.verify.object_set import COMMON_KINDS
+from forensics.checks.review.padding import without_padding
+from forensics.checks.review.rendering import Proposal
+from forensics.errors import InputError
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Lookup, Presence
-from forensics.kube.diff import Change, without_stamps
+from forensics.kube.diff import apply
 from forensics.kube.identity import NAMESPACE, GroupKind, Identity
-from forensics.kube.paths import format_path, put
-from forensics.kube.schema import LAST_APPLIED
 from forensics.kube.times import maybe_datetime
 from forensics.kube.values import Object, strings
+from forensics.recipes.recipe import Workshop
+from forensics.reconcilers.argocd.applied import migrated_manager
 from forensics.reconcilers.argocd.hooks import is_hook
-from forensics.reconcilers.argocd.kinds import SYNC_MANAGERS
+from forensics.reconcilers.argocd.kinds import APPLICATION, APPLICATION_SET
+from forensics.reconcilers.argocd.marks import sync_managers
 from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.argocd.sync_plan import SyncPlan, last_sync
 from forensics.reconcilers.estate import Estate
-from forensics.results.document import FieldValue, ObjectRef
+from forensics.reconcilers.kubernetes.dependents import COMMON_KINDS, collected
+from forensics.results.document import ObjectRef
 from forensics.results.review import (
+    REVIEW_FORMAT,
     Baseline,
     Completion,
-    FieldChange,
     Modification,
     Removal,
     RemovalDecision,
     Review,
     ReviewItem,
     ReviewWarning,
+    WarningKind,
 )
 
 CANNOT_PROMISE = [
@@ -47,31 +54,50 @@ CANNOT_PROMISE = [
 def review_sync(
     view: Estate,
     application: Observation,
-    objects: Sequence[Object],
+    proposal: Proposal,
     *,
-    revision: str,
+    workshop: Workshop,
+    generated: Mapping[str, Sequence[Object]],
     approver: str | None,
     approvals: Sequence[str],
     user_check: str | None,
-    notes: Sequence[str],
 ) -> Review:
     plan, observed = SyncPlan(ArgoApp(view, application)), observed_at(view)
-    plan.require_fixed(revision)
+    objects, revision = proposal.objects, proposal.revision
     manifests = place(objects, view, plan.cluster, plan.namespace)
-    draft = _Draft(view, plan)
+    generators = Generators(plan.app, revision, workshop, generated)
+    draft = _Draft(view, plan, generators)
     resources = [m for m in manifests if not is_hook(m.object)]
     draft.create_namespace(resources)
     for manifest in resources:
         draft.consider(manifest)
     doomed = draft.candidates(manifests)
-    chosen = removals.approved(view, approvals, list(doomed))
+    unrendered = draft.spare_unrendered(doomed, proposal)
+    children = Children(view, generators)
+    children.follow(
+        plan, manifests, draft.changed, doomed, everywhere=proposal.rendered or workshop.chosen
+    )
+    if proposal.failures and not (objects or children.going or children.at_risk):
+        raise InputError(
+            f"{plan.app} cannot be rendered at {revision}, so nothing was reviewed. "
+            f"{' '.join(proposal.failures)} Or render it yourself, and give the result with --file."
+        )
+    candidates = list(dict.fromkeys([*doomed, *children.going, *children.at_risk]))
+    chosen = removals.approved(view, approvals, candidates)
     kinds = sorted({identity.group_kind for identity in (*plan.listed, *dict(manifests))})
     removed = [draft.removal(i, live, kinds, i in chosen) for i, live in doomed.items()]
     draft.warnings += hazards.of_hooks(view, manifests)
     draft.warnings += hazards.of_namespaces(view, draft.added)
+    own = list(removed)
+    generated_removals, at_risk = children.removals(chosen)
+    removed += (r for r in generated_removals if r.ref.identity not in doomed)
     draft.warnings += hazards.of_removals(removed, resources)
-    draft.warnings += hazards.of_application(plan, removed)
-    decision = RemovalDecision.NOT_APPROVED if doomed.keys() - chosen else RemovalDecision.APPROVED
+    draft.warnings += hazards.of_application(plan, own)
+    draft.warnings += children.warnings
+    decisions = {r.decision for r in (*removed, *at_risk)}
+    if unrendered:
+        decisions.add(RemovalDecision.NOT_APPROVED)
+    order = RemovalDecision.NOT_APPROVED, RemovalDecision.APPROVED
     record = Review(
         application=ObjectRef.of(application),
         revision=revision,
@@ -80,31 +106,50 @@ def review_sync(
         observed_at=maybe_datetime(observed),
         destination=plan.destination,
         sync_options=list(plan.app.options().general),
-        additions=draft.additions,
-        modifications=draft.modifications,
+        additions=[*draft.additions, *children.additions],
+        modifications=[*draft.modifications, *children.modifications],
         removals=removed,
-        removal_decision=decision if removed else RemovalDecision.NOT_NEEDED,
-        moves=removals.moves(draft.added, doomed),
+        removal_decision=next((d for d in order if d in decisions), RemovalDecision.NOT_NEEDED),
+        at_risk=at_risk,
+        unrendered=unrendered,
+        moves=removals.moves(draft.added, doomed) + children.moves(),
         unchanged=draft.unchanged,
         undetermined=draft.undetermined,
         warnings=draft.warnings,
         completion_criteria=Completion(
             application=f"Synced and Healthy at {revision}, with its operation Succeeded",
             present=[ObjectRef.of(m.identity) for m in resources],
-            absent=[r.ref for r in removed if r.would_delete and r.ref.identity in chosen],
+            absent=[
+                r.ref for r in removed if r.would_delete and r.decision is RemovalDecision.APPROVED
+            ],
             user_check=user_check,
         ),
         cannot_promise=CANNOT_PROMISE,
         baseline=baseline(plan),
         scope=scope_of_moment(view),
     )
-    record.scope.notes += notes
+    record.scope.notes += [*proposal.notes, *children.notes]
+    record.format_version = _format(record)
+    if proposal.rendered:
+        record.revision_basis = "rendered: the manifests were made from that commit in a clone"
     if any(removal.would_delete for removal in removed):
         record.scope.notes.append(
             "Dependents were sought among the common kinds and the Application's own."
         )
     record.checksum = record_checksum(record.model_dump(mode="json"))
     return record
+
+
+def _format(record: Review) -> int:
+    """A reader of format 1 would take a set's changes for the sync's, and miss the rest."""
+    items = (*record.additions, *record.modifications, *record.removals)
+    newer = (
+        record.at_risk
+        or record.unrendered
+        or any(item.generated_by for item in items)
+        or any(warning.kind is WarningKind.GENERATED for warning in record.warnings)
+    )
+    return REVIEW_FORMAT if newer else 1
 
 
 def baseline(plan: SyncPlan) -> Baseline:
@@ -121,25 +166,9 @@ def record_checksum(record: Object) -> str:
     return checksum({key: value for key, value in record.items() if key != "checksum"})
 
 
-def state_digest(live: Observation) -> str:
-    """Saved records hold this, so what it covers is part of their format."""
-    obj = without_stamps(live.object, status=False)
-    noted = (LAST_APPLIED, "deployment.kubernetes.io/revision")
-    annotations = {key: text for key, text in live.annotations.items() if key not in noted}
-    return digest(put(obj, ("metadata", "annotations"), annotations))
-
-
-def _item(identity: Identity, live: Observation | None, note: str | None = None) -> dict[str, Any]:
-    return dict(ObjectRef.of(live or identity)) | {
-        "resource_version": live.resource_version or None if live else None,
-        "state_digest": state_digest(live) if live else None,
-        "note": note,
-    }
-
-
 class _Draft:
-    def __init__(self, view: Estate, plan: SyncPlan) -> None:
-        self.view, self.plan = view, plan
+    def __init__(self, view: Estate, plan: SyncPlan, generators: Generators) -> None:
+        self.view, self.plan, self.generators = view, plan, generators
         self.listed = set(plan.listed)
         self.added: list[Manifest] = []
         self.additions: list[ReviewItem] = []
@@ -147,6 +176,8 @@ class _Draft:
         self.unchanged: list[ReviewItem] = []
         self.undetermined: list[ReviewItem] = []
         self.warnings: list[ReviewWarning] = []
+        #: Each ApplicationSet that is there, as the sync leaves it.
+        self.changed: dict[Identity, Observation] = {}
 
     def create_namespace(self, resources: Sequence[Manifest]) -> None:
         identity = Identity(self.plan.cluster, *NAMESPACE, "", self.plan.namespace)
@@ -154,7 +185,9 @@ class _Draft:
             return
         if self.view.get(identity).presence is Presence.ABSENT:
             self.added.append(Manifest(identity, {}))
-            self.additions.append(ReviewItem(**_item(identity, None, "by CreateNamespace=true")))
+            self.additions.append(
+                ReviewItem(**described(identity, None, "by CreateNamespace=true"))
+            )
 
     def consider(self, manifest: Manifest) -> None:
         identity = manifest.identity
@@ -163,21 +196,28 @@ class _Draft:
         if live:
             self._compare(manifest, live)
         elif blind and identity in self.listed:
-            self.undetermined.append(ReviewItem(**_item(identity, None, blind), seen=False))
+            self.undetermined.append(ReviewItem(**described(identity, None, blind), seen=False))
         else:
             note = f"new to the Application, but it may exist already: {blind}" if blind else None
             self.added.append(manifest)
-            self.additions.append(ReviewItem(**_item(identity, None, note), seen=not blind))
+            self.additions.append(ReviewItem(**described(identity, None, note), seen=not blind))
 
     def _compare(self, manifest: Manifest, live: Observation) -> None:
         options = self.plan.app.options(manifest.object, live.object)
-        how = Apply(SYNC_MANAGERS, options.server_side, options.replace)
+        migrated = migrated_manager(self.plan.app, options)
+        how = Apply(sync_managers(live), options.server_side, options.replace, migrated)
         found, doubts = changes(self.plan.marked(manifest.object, live), live, how)
-        found = self.plan.applied(live, found)
-        item = _item(live.identity, live, "; ".join(doubts) or None)
+        found = self.plan.applied(live, list(without_padding(self.view, live, found)))
+        if found and (kind := live.identity.group_kind) in (APPLICATION, APPLICATION_SET):
+            after = replace(live, body=apply(live.object, found), content_hash=None)
+            if kind == APPLICATION:
+                self.warnings += hotfixes.of_resuming(self.view, self.generators, live, after)
+            else:
+                self.changed[live.identity] = after
+        item = described(live.identity, live, "; ".join(doubts) or None)
         self.warnings += hazards.of_object(self.view, self.plan, manifest, live, found)
         if found:
-            fields = [_field_change(live, change) for change in found]
+            fields = [field_change(live, change) for change in found]
             self.modifications.append(Modification(**item, changes=fields))
         elif options.replace and options.force:
             item["note"] = "deleted and created again, although no field changes"
@@ -201,6 +241,28 @@ class _Draft:
                 found[identity] = seen.observation
         return found
 
+    def spare_unrendered(
+        self, doomed: dict[Identity, Observation | None], proposal: Proposal
+    ) -> list[str]:
+        """Takes out what may be lacking only because it did not render here, and says why."""
+        plan, reasons = self.plan, list(proposal.failures)
+        lacking = list(doomed) if reasons else []
+        if proposal.control is not None:
+            made = dict(place(proposal.control, self.view, plan.cluster, plan.namespace))
+            entries = ((i, plan.app.listed(i)) for i in doomed if i not in made)
+            lacking = [i for i, entry in entries if entry and not entry.get("requiresPruning")]
+            if lacking:
+                reasons.append(
+                    f"At the revision that it last compared, Argo CD renders {lacking[0]} and this "
+                    "rendering does not, as when a chart asks the cluster for its APIs. Render it "
+                    "yourself, and give the result with --file."
+                )
+        for identity in lacking:
+            live = doomed.pop(identity)
+            fields = described(identity, live, "it was not rendered, so it may stay, change or go")
+            self.undetermined.append(ReviewItem(**fields, seen=live is not None))
+        return reasons
+
     def removal(
         self,
         identity: Identity,
@@ -212,12 +274,12 @@ class _Draft:
         propagation = self.plan.app.options().propagation
         dependents = []
         if live and prune != "disabled":
-            found = removals.collected(self.view, live, kinds, orphan=propagation == "orphan")
+            found = collected(self.view, live, kinds, orphan=propagation == "orphan")
             dependents = [ObjectRef.of(dependent) for dependent in found]
             dependents += map(ObjectRef.of, self.plan.cascade(live))
         note = None if live else "its own settings and dependents could not be read"
         return Removal(
-            **_item(identity, live, note),
+            **described(identity, live, note),
             seen=live is not None,
             decision=RemovalDecision.APPROVED if approved else RemovalDecision.NOT_APPROVED,
             tracking=(live and self.plan.tracking(live)) or "listed in the Application's status",
@@ -227,12 +289,3 @@ class _Draft:
             finalizers=strings(live.object, "metadata", "finalizers") if live else [],
             collected=list({dependent.identity: dependent for dependent in dependents}.values()),
         )
-
-
-def _field_change(live: Observation, change: Change) -> FieldChange:
-    return FieldChange(
-        field=format_path(change.path),
-        live=FieldValue.of(change.old),
-        desired=FieldValue.of(change.new),
-        managers=managers(live.object, change.path),
-    )

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from forensics.checks.compare import compare_field
-from forensics.checks.manifests import CRD, Manifest
+from forensics.checks.manifests import Manifest
 from forensics.checks.review.writers import writer_of
-from forensics.checks.verify.requirements import CLAIM
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Presence
 from forensics.kube import managed
+from forensics.kube.definitions import CRD
 from forensics.kube.diff import Change
 from forensics.kube.identity import NAMESPACE
 from forensics.kube.immutable import is_immutable
@@ -16,9 +16,11 @@ from forensics.kube.paths import format_path, get
 from forensics.kube.values import ABSENT
 from forensics.reconcilers import declared, managers
 from forensics.reconcilers.argocd import hooks
-from forensics.reconcilers.argocd.kinds import APPLICATION, SYNC_MANAGERS
+from forensics.reconcilers.argocd.kinds import APPLICATION, APPLICATION_SET, APPLICATION_SET_MANAGER
+from forensics.reconcilers.argocd.marks import sync_managers
 from forensics.reconcilers.argocd.sync_plan import SyncPlan
 from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.kubernetes.dependents import CLAIM
 from forensics.results.document import ObjectRef
 from forensics.results.review import Removal, RemovalDecision, ReviewWarning, WarningKind
 
@@ -66,18 +68,23 @@ def of_object(
         path, registry = change.path, view.registry
         if registry.is_mark(path) or registry.is_bookkeeping(live.identity.group_kind, path):
             continue
-        for kind, summary, names in _contested(live, change, server_side=options.server_side):
+        for kind, summary, names in _contested(view, live, change, server_side=options.server_side):
             found = warning(kind, summary, change)
             found.writers = [writer_of(view, live, change.path, name) for name in names or [""]]
             yield found
 
 
 def _contested(
-    live: Observation, change: Change, *, server_side: bool
+    view: Estate, live: Observation, change: Change, *, server_side: bool
 ) -> Iterator[tuple[WarningKind, str, list[str]]]:
-    held = managed.holders_in(live.object, change.path)
-    others = [e for e in held if e.manager not in (*SYNC_MANAGERS, *managers.PLACEHOLDERS)]
-    automatic = [e for e in others if managers.nature(e.manager, None) is managers.Nature.AUTOMATIC]
+    held, own = managed.holders_in(live.object, change.path), sync_managers(live)
+    idle = (*own, *managers.PLACEHOLDERS)
+    if live.identity.group_kind == APPLICATION_SET:
+        # Its controller only writes back what it has read.
+        idle += (APPLICATION_SET_MANAGER,)
+    others = [e for e in held if e.manager not in idle]
+    nature = view.registry.programs.nature
+    automatic = [e for e in others if nature(e.manager, None) is managers.Nature.AUTOMATIC]
     if rivals := [e for e in others if e in automatic or e.operation == "Apply" or server_side]:
         names = list(dict.fromkeys(entry.manager for entry in rivals))
         back = ", and may then write it back" if automatic else ""
@@ -86,7 +93,7 @@ def _contested(
     people = list(dict.fromkeys(entry.manager for entry in others if entry not in automatic))
     departed = not server_side and _departed(live, change)
     # What Argo CD still holds is its own doing, even if admission rewrote it.
-    by_argo = any(entry.manager in SYNC_MANAGERS for entry in held)
+    by_argo = any(entry.manager in own for entry in held)
     if (people and (departed or not by_argo)) or (departed and not held):
         what = "puts back a field removed" if change.old is ABSENT else "wipes a value set"
         yield WarningKind.HOTFIX, f"The sync {what} outside the Application's source.", people
@@ -131,6 +138,10 @@ def of_removals(removed: Sequence[Removal], kept: Sequence[Manifest]) -> Iterato
             if kind == NAMESPACE and any(m.identity.namespace == removal.name for m in kept):
                 summary += " The manifests still have objects in it."
             yield ReviewWarning(kind=WarningKind.DATA_LOSS, object=removal.ref, summary=summary)
+        for ref in removal.collected if removal.generated_by else ():
+            if summary := _HOLDING_DATA.get(ref.identity.group_kind):
+                summary = f"It goes with {removal.ref}. {summary}"
+                yield ReviewWarning(kind=WarningKind.DATA_LOSS, object=ref, summary=summary)
 
 
 def of_application(plan: SyncPlan, removed: Sequence[Removal]) -> Iterator[ReviewWarning]:

@@ -24,6 +24,8 @@ class Apply(NamedTuple):
     managers: tuple[str, ...]
     server_side: bool
     replace: bool
+    #: The manager whose fields a server-side apply takes over first.
+    migrated: str | None = KUBECTL_APPLY
 
 
 def changes(manifest: Object, seen: Observation, how: Apply) -> tuple[list[Change], list[str]]:
@@ -89,8 +91,7 @@ def _given_up(desired: Object, entries: list[managed.Entry], how: Apply) -> Iter
     if how.replace:
         sources = applied + [e for e in others if e.manager not in how.managers]
     else:
-        # The first server-side apply takes over what kubectl applied client-side.
-        sources = applied + [e for e in others if e.manager == KUBECTL_APPLY]
+        sources = applied + [e for e in others if e.manager == how.migrated]
     keepers = [] if how.replace else [e for e in others if e not in sources]
     for path in (path for entry in sources for path in entry.paths()):
         # The topmost part of the path that the manifest lacks and nobody else holds.

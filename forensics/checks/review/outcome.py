@@ -8,14 +8,15 @@ from pydantic import ValidationError
 from forensics.analysis.scope import scope_of_moment
 from forensics.checks.compare import compare_field
 from forensics.checks.live import deleting
-from forensics.checks.review.decision import baseline, record_checksum, state_digest
+from forensics.checks.review.decision import baseline, record_checksum
+from forensics.checks.review.items import state_digest
 from forensics.errors import InputError, UsageError
 from forensics.evidence.observations import Observation
 from forensics.kube.identity import SECRET, Identity
 from forensics.kube.paths import get, parse_path
 from forensics.kube.times import maybe_datetime
-from forensics.kube.tokens import incomparable
-from forensics.kube.values import ABSENT, dig, same, strings
+from forensics.kube.tokens import contains_token, maybe_same
+from forensics.kube.values import ABSENT, dig, strings
 from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.argocd.sync_plan import LastSync, SyncPlan, SyncResult, last_sync
 from forensics.reconcilers.estate import Estate
@@ -73,7 +74,7 @@ def check_record(view: Estate, record: Review, application: Observation) -> Revi
     items = list(check.planned())
     check.bystanders()
     sync = check.sync
-    moved = bool(check.departures) or any(
+    moved = bool(check.departures or check.risked) or any(
         item.outcome not in (Outcome.UNTOUCHED, Outcome.UNKNOWN) for item in items
     )
     blind = check.unseen or any(item.outcome is Outcome.UNKNOWN for item in items)
@@ -104,6 +105,8 @@ class _Check:
         self.as_reviewed = sync is not None and sync.is_of(record.revision)
         self.departures: list[Departure] = []
         self.unseen: list[Departure] = []
+        #: Whether something that was at risk has gone.
+        self.risked = False
 
     def depart(self, subject: ObjectRef, summary: str) -> None:
         self.departures.append(Departure(object=subject, summary=summary))
@@ -137,6 +140,16 @@ class _Check:
                 self.depart(item.ref, "has been deleted")
             elif not _as_seen(item, live):
                 self.depart(item.ref, "has changed, which the review did not plan")
+        for risk in record.at_risk:
+            lookup = self.view.get(self._identity(risk))
+            if lookup.blind:
+                self.unseen.append(Departure(object=risk.ref, summary=lookup.blind))
+            elif _of_removal(risk, lookup.observation)[0] is not Outcome.UNTOUCHED:
+                live = lookup.observation
+                gone = live is None or live.uid != (risk.uid or "") or deleting(live)
+                if gone and risk.decision is not RemovalDecision.APPROVED:
+                    self.depart(risk.ref, "was at risk, and was deleted without approval")
+                self.risked |= gone
         parts = record.additions, record.modifications, record.removals, record.unchanged
         known = {self._identity(item) for part in (*parts, record.undetermined) for item in part}
         results = self.sync.results if self.sync else {}
@@ -147,7 +160,9 @@ class _Check:
             self.depart(ObjectRef.of(identity), f"{summary}, and is not in the record")
 
     def _identity(self, item: ReviewItem) -> Identity:
-        return item.ref.identity._replace(cluster=self.plan.cluster)
+        at_home = item.generated_by and item.cluster == self.record.application.cluster
+        cluster = self.plan.app.identity.cluster if at_home else self.plan.cluster
+        return item.ref.identity._replace(cluster=cluster)
 
     def _result(self, item: ReviewItem) -> SyncResult | None:
         return self.sync.result(item.ref.identity) if self.sync else None
@@ -166,6 +181,8 @@ class _Check:
             outcome, detail = _of_removal(item, live)
         elif isinstance(item, Modification):
             outcome, detail = self._of_modification(item, live, result)
+        elif item.generated_by and live:
+            outcome, detail = Outcome.APPLIED, "it was created"
         else:
             outcome, detail = self._of_addition(live, result)
         if result and result.failed:
@@ -206,7 +223,7 @@ class _Check:
             return Outcome.CHANGED, f"it changed, but not to the planned {', '.join(fields)}"
         if None in states and not sent:
             return Outcome.UNKNOWN, "it changed, but a saved Secret value compares with nothing"
-        if not self.sync:
+        if not (self.sync or item.generated_by):
             return Outcome.CHANGED, "it has the planned values, but no sync has run"
         return Outcome.APPLIED, "it has the planned values"
 
@@ -225,8 +242,9 @@ def _of_removal(item: Removal, live: Observation | None) -> tuple[Outcome, str]:
 
 
 def _as_seen(item: ReviewItem, live: Observation) -> bool:
-    """A Secret's digest leaves its values out, so there any new version counts as a change."""
-    if live.identity.group_kind == SECRET and live.resource_version != item.resource_version:
+    """A digest leaves hidden values out, so among data any new version counts as a change."""
+    hides = live.identity.group_kind == SECRET or contains_token(live.object.get("data"))
+    if hides and live.resource_version != item.resource_version:
         return False
     return state_digest(live) == item.state_digest
 
@@ -236,7 +254,7 @@ def _has_value(live: Observation, change: FieldChange, sent: bool) -> bool | Non
     value = get(live.object, path)
     if not change.desired.present:
         # The server may put a default in its place, and that may even be the old value.
-        kept = same(value, change.live.raw) or incomparable(value, change.live.raw)
+        kept = maybe_same(value, change.live.raw)
         return value is ABSENT or not kept or sent
     found = compare_field(live.object, path, change.desired.value)
     if found.differences or found.reordered:

@@ -1,60 +1,16 @@
-"""What a removal takes with it, who approved it, and which removals are really moves."""
+"""Who approved a removal, and which removals are really moves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from forensics.checks.compare import compare
-from forensics.checks.live import children
-from forensics.checks.manifests import CRD, Manifest, defined_kind
-from forensics.checks.verify.object_set import COMMON_KINDS
-from forensics.checks.verify.pods import REPLICA_SET
-from forensics.checks.verify.requirements import CLAIM
+from forensics.checks.manifests import Manifest
 from forensics.errors import UsageError
 from forensics.evidence.observations import Observation
-from forensics.kube.identity import NAMESPACE, POD, GroupKind, Identity
+from forensics.kube.identity import Identity
 from forensics.kube.values import Object, string
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
 from forensics.results.review import Move
-
-_VOLUME = GroupKind("", "PersistentVolume")
-_OWNED_KINDS = (
-    *COMMON_KINDS,
-    *(REPLICA_SET, POD, GroupKind("apps", "ControllerRevision")),
-    GroupKind("discovery.k8s.io", "EndpointSlice"),
-)
-
-
-def collected(
-    view: Estate, doomed: Observation, kinds: Sequence[GroupKind], *, orphan: bool
-) -> list[Observation]:
-    """Dependents among the common kinds and `kinds`, and the contents of a Namespace or a CRD."""
-    searched = sorted({*_OWNED_KINDS, *kinds})
-    found = {seen.identity: seen for seen in _contents(view, doomed, searched)}
-    queue = [] if orphan or found else [doomed]
-    while queue:
-        owner = queue.pop()
-        for kind in () if owner.identity.group_kind == POD else searched:
-            for child in children(view, owner, kind):
-                if child.identity not in found and child.identity != doomed.identity:
-                    found[child.identity] = child
-                    queue.append(child)
-    for claim in [seen for seen in (doomed, *found.values()) if seen.identity.group_kind == CLAIM]:
-        name = string(claim.object, "spec", "volumeName")
-        volume = view.get(claim.identity.sibling(_VOLUME, name, "")).observation if name else None
-        if volume and string(volume.object, "spec", "persistentVolumeReclaimPolicy") == "Delete":
-            found[volume.identity] = volume
-    return list(found.values())
-
-
-def _contents(
-    view: Estate, doomed: Observation, kinds: Sequence[GroupKind]
-) -> Iterator[Observation]:
-    cluster = doomed.identity.cluster
-    if doomed.identity.group_kind == CRD:
-        yield from view.find(defined_kind(doomed.object), cluster=cluster)
-    elif doomed.identity.group_kind == NAMESPACE:
-        for kind in (kind for kind in kinds if view.kinds.info(kind).namespaced):
-            yield from view.find(kind, cluster=cluster, namespace=doomed.identity.name)
 
 
 def approved(view: Estate, given: Sequence[str], candidates: Sequence[Identity]) -> set[Identity]:

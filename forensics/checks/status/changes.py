@@ -12,7 +12,7 @@ from forensics.kube.times import from_datetime, maybe_datetime
 from forensics.reconcilers.estate import Estate
 from forensics.results.causes import Mechanism
 from forensics.results.document import ObjectRef
-from forensics.results.findings import FieldWrite, Fight, Revert
+from forensics.results.findings import FieldWrite, Fight, Revert, TimeBounds
 from forensics.results.status import PrecedingChange, StatusEntry
 
 
@@ -40,7 +40,7 @@ def _subjects(view: Estate, entry: StatusEntry) -> set[Identity]:
 
 def _changes(view: Estate, identity: Identity, window: Window) -> Iterator[PrecedingChange]:
     query = Query(objects=(identity,), window=window)
-    told = explain(view, query, fixes=False)
+    told = explain(view, query, fixes=False, loops=False)
     undoings: list[tuple[str, Revert | Fight, FieldWrite, Mechanism]] = [
         *(("revert", r, r.revert, r.mechanism) for r in told.reverts),
         *(("overwrite", r, r.revert, r.mechanism) for r in told.overwrites),
@@ -50,6 +50,7 @@ def _changes(view: Estate, identity: Identity, window: Window) -> Iterator[Prece
         yield PrecedingChange(
             kind=kind,
             time=write.time,
+            bounds=write.bounds,
             object=finding.object,
             field=finding.field,
             manager=write.manager,
@@ -68,7 +69,8 @@ def _changes(view: Estate, identity: Identity, window: Window) -> Iterator[Prece
                 yield PrecedingChange(
                     # A write that nothing attributes may have been a sync's.
                     kind="edit" if author.manager or author.account else "change",
-                    time=maybe_datetime(version.time),
+                    time=maybe_datetime(version.dated),
+                    bounds=TimeBounds.of(version),
                     object=ObjectRef.of(version),
                     field=field,
                     manager=author.manager or None,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from forensics.checks.status.false_greens import inspect
+from forensics.checks.status.out_of_sync import add_differences
 from forensics.evidence.observations import Observation
 from forensics.reconcilers.base import Reading
 from forensics.reconcilers.estate import Estate
@@ -53,6 +54,8 @@ def entry_of(view: Estate, subject: Observation) -> StatusEntry:
         found = inspect(view, subject, reading)
         entry.details = list(dict.fromkeys(entry.details + found.details))
         entry.false_greens, entry.not_checked = found.false_greens, found.not_checked
+    if reading.sync is Sync.OUT_OF_SYNC:
+        add_differences(view, subject, entry)
     if entry.false_greens and entry.cell == _GREEN:
         entry.look_first = "the false green below, before metrics and logs"
     return entry

@@ -8,6 +8,7 @@ from forensics.checks.compare import compare, is_authorable
 from forensics.checks.compare import managers as holding
 from forensics.checks.live import observed_at
 from forensics.checks.manifests import Manifest
+from forensics.checks.verify.autoscalers import AUTOSCALER, stopped_over
 from forensics.checks.verify.prerequisites import check_needs
 from forensics.checks.verify.requirements import needs
 from forensics.checks.verify.workloads import (
@@ -20,11 +21,12 @@ from forensics.checks.verify.workloads import (
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Presence
 from forensics.kube import managed
+from forensics.kube.contrast import apart, brief, itemised
 from forensics.kube.diff import Change
 from forensics.kube.identity import CONFIG_MAP, POD, SECRET, Identity
 from forensics.kube.paths import format_path, get, overlap
 from forensics.kube.tokens import contains_token
-from forensics.kube.values import ABSENT, show
+from forensics.kube.values import ABSENT
 from forensics.reconcilers import declared
 from forensics.reconcilers.base import DriftRules, Reading
 from forensics.reconcilers.estate import Estate
@@ -58,6 +60,7 @@ class _Inspector:
         self.syncs = syncs
         self.synced, self.healthy = reading.sync is Sync.SYNCED, reading.health is Health.HEALTHY
         self.green = " and ".join(["Synced"] * self.synced + ["Healthy"] * self.healthy)
+        self._grave = 0
 
     def run(self) -> None:
         view, entry = self.view, self.entry
@@ -76,7 +79,8 @@ class _Inspector:
             if judged and self.syncs.counts_for_health(live):
                 running.append(live)
         self._descendants([o for o in running if self._is_parent(o.identity)])
-        for live in running:
+        scalers = [s for live in running for s in stopped_over(view, live)]
+        for live in running + [s for s in scalers if s.identity not in members]:
             manifest = Manifest(live.identity, live.object)
             if not self._is_parent(live.identity) and has_readiness(manifest):
                 self._workload(live)
@@ -116,6 +120,10 @@ class _Inspector:
 
     def _workload(self, live: Observation) -> None:
         identity, state = live.identity, assess(self.view, live)
+        if state.caveat:
+            self.found.details.append(f"{identity}: {state.caveat}")
+        if state.verdict is V.INCONCLUSIVE and identity.group_kind == AUTOSCALER:
+            self.found.not_checked.append(f"{identity}: {state.summary}")
         if state.verdict in (V.PASS, V.INCONCLUSIVE):
             return
         stuck = any(wait.stuck for wait in state.waits)
@@ -123,7 +131,12 @@ class _Inspector:
         contradicts |= self.healthy and bool(state.waits)
         kind = FalseGreenKind.WAITING_PODS if state.waits else FalseGreenKind.UNHEALTHY_OBJECT
         summary = self._over(f"{identity}: {state.summary}", contradicts)
+        details, known = self.found.details, len(self.found.details)
         self._report(kind, live, summary, wait_lines(state.waits), contradicts)
+        if stuck or state.verdict is V.BLOCK:
+            # What will not mend by itself comes first, since short text shows only that.
+            details[self._grave :] = details[known:] + details[self._grave : known]
+            self._grave += len(details) - known
         if identity.group_kind in POD_OWNERS and not state.waits:
             pods = self.view.find(POD, cluster=identity.cluster, namespace=identity.namespace)
             if pods.presence is not Presence.FOUND:
@@ -187,8 +200,7 @@ class _Inspector:
         differences = compare(applied, live.object).differences if applied else []
         for change in differences:
             holder = " and ".join(holding(live.object, change.path))
-            text = f"{format_path(change.path)} is {_text(change.old)}, not {_text(change.new)}"
-            yield change, f"{text} as last applied" + (holder and f"; held by {holder}")
+            yield change, _departure(change) + (holder and f"; held by {holder}")
         sharers = [] if rules.sends_live_values else own
         for entry in entries:
             if entry in own or entry.subresource == "status":
@@ -212,8 +224,14 @@ def _needs_nothing_now(manifest: Manifest) -> bool:
     )
 
 
+def _departure(change: Change) -> str:
+    field, live, applied = format_path(change.path), change.old, change.new
+    if contains_token(live) or contains_token(applied):
+        return f"{field} is a secret value, and not as last applied"
+    if parts := itemised(applied, live):
+        return f"{field} differs from what was last applied: {parts}"
+    return "{} is {}, not {} as last applied".format(field, *apart(live, applied))
+
+
 def _text(value: object) -> str:
-    if contains_token(value):
-        return "a secret value"
-    text = show(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."
+    return "a secret value" if contains_token(value) else brief(value)

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from forensics.evidence.observations import EventType, Observation
@@ -13,6 +14,7 @@ from forensics.kube.identity import Identity
 from forensics.kube.times import SECOND, Time, maybe_datetime
 from forensics.reconcilers.base import Reading
 from forensics.reconcilers.estate import Estate
+from forensics.results.findings import TimeBounds
 from forensics.results.status import PrecedingChange, StatusEntry, Transition, cell_name
 
 _DELETED = "deleted"
@@ -48,6 +50,7 @@ def add_history(view: Estate, entry: StatusEntry, window: Window) -> None:
         entry.transitions.append(
             Transition(
                 time=maybe_datetime(sample.moment if sample.timed else None),
+                bounds=TimeBounds.of(sample.version) if _is_recalled(sample) else None,
                 cell=sample.cell,
                 sync=sample.reading.sync if sample.reading else None,
                 health=sample.reading.health if sample.reading else None,
@@ -93,14 +96,29 @@ def _samples(
     versions = [v for v in view.history(identity, start) if end is None or v.moment <= end]
     sources = {source for version in versions if (source := view.compared_with(version))}
     others = [v for s in sources for v in view.history(s, start) if end is None or v.moment <= end]
-    current = None
-    for version in sorted((*versions, *others), key=lambda v: v.moment):
+    current, began = None, view.census().start or 0
+    placed = ((at, v) for v in (*versions, *others) if (at := _place(v, began)) is not None)
+    for moment, version in sorted(placed, key=itemgetter(0)):
         if version.identity == identity:
             current = version
-        if current and current.type is not EventType.LEFT:
-            then = view.at(version.moment, nearest=True)
-            reading = None if current.gone else then.reading(current)
-            yield _Sample(version.moment, version.time is not None, current, reading)
+        if current and current.type is not EventType.LEFT and (end is None or moment <= end):
+            reading = None if current.gone else view.at(moment, nearest=True).reading(current)
+            yield _Sample(moment, version.time is not None or version.recalled, current, reading)
+
+
+def _is_recalled(sample: _Sample) -> bool:
+    return sample.version.recalled and sample.moment != sample.version.listed_at
+
+
+def _place(version: Observation, began: Time) -> Time | None:
+    """Time in a cell counts from the recorder's start. A recalled version needs a time after it."""
+    if not version.recalled:
+        return version.moment
+    if version.dated and version.moment > began:
+        return version.moment
+    return (
+        version.listed_at or (version.gone and version.moment > began and version.deadline) or None
+    )
 
 
 def _merged(spans: list[tuple[Time, Time]]) -> list[tuple[Time, Time]]:

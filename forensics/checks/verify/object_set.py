@@ -10,21 +10,15 @@ from forensics.checks.verify.requirements import generated_secrets, needs
 from forensics.checks.verify.result import PredicateResult, matchable
 from forensics.evidence.observations import Observation
 from forensics.kube.diff import Change
-from forensics.kube.identity import CONFIG_MAP, NAMESPACE, SECRET, GroupKind, Identity
+from forensics.kube.identity import NAMESPACE, GroupKind, Identity
 from forensics.kube.paths import format_path
 from forensics.kube.values import Object, dig, mappings, string
 from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.kubernetes.dependents import COMMON_KINDS
 from forensics.results.document import FieldValue, ObjectRef
 from forensics.results.receipts import CheckResult, Difference, Omission
 from forensics.results.receipts import ReceiptVerdict as V
 
-#: Where leftovers are sought, besides the kinds in the manifests.
-COMMON_KINDS = (
-    *(GroupKind("apps", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet")),
-    *(GroupKind("batch", kind) for kind in ("CronJob", "Job")),
-    *(GroupKind("", kind) for kind in ("Service", "ServiceAccount", "PersistentVolumeClaim")),
-    *(CONFIG_MAP, SECRET, GroupKind("networking.k8s.io", "Ingress")),
-)
 _IN_EVERY_NAMESPACE = {("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default")}
 
 

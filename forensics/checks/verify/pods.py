@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from forensics.checks.live import children, deleting
+from forensics.checks.live import deleting
 from forensics.evidence.observations import Observation
 from forensics.kube.conditions import condition
 from forensics.kube.identity import EVENT, POD, GroupKind
 from forensics.kube.values import mapping, mappings, string
 from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.kubernetes.dependents import children
 
 REPLICA_SET = GroupKind("apps", "ReplicaSet")
 _REVISION = "deployment.kubernetes.io/revision"

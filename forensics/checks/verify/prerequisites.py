@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from forensics.checks.compare import as_stored
 from forensics.checks.live import deleting, ref
-from forensics.checks.manifests import CRD, Manifest, defined_kind
+from forensics.checks.manifests import Manifest
 from forensics.checks.verify.pods import current_pods, waits
 from forensics.checks.verify.requirements import (
-    CLAIM,
     SERVICE_ACCOUNT,
     STORAGE_CLASS,
     Need,
@@ -20,9 +19,11 @@ from forensics.checks.verify.webhooks import check_webhooks
 from forensics.evidence.observations import Access, Observation
 from forensics.evidence.view import Presence
 from forensics.kube.conditions import condition
+from forensics.kube.definitions import CRD, defined_kind
 from forensics.kube.identity import NAMESPACE, GroupKind, Identity
 from forensics.kube.values import Object, mapping, mappings, string
 from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.kubernetes.dependents import CLAIM
 from forensics.results.document import ObjectRef
 from forensics.results.receipts import CheckResult, Omission
 from forensics.results.receipts import ReceiptVerdict as V

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from forensics.checks.manifests import CRD, Manifest
+from forensics.checks.manifests import Manifest
 from forensics.errors import InputError
+from forensics.kube.definitions import CRD
 from forensics.kube.identity import CONFIG_MAP, NAMESPACE, POD, SECRET, GroupKind, Identity
 from forensics.kube.values import Object, mapping, mappings, string
+from forensics.reconcilers.kubernetes.dependents import CLAIM
 
-CLAIM = GroupKind("", "PersistentVolumeClaim")
 SERVICE_ACCOUNT = GroupKind("", "ServiceAccount")
 STORAGE_CLASS = GroupKind("storage.k8s.io", "StorageClass")
 _INGRESS = GroupKind("networking.k8s.io", "Ingress")

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from forensics.checks.live import ref
-from forensics.checks.manifests import CRD, Manifest
+from forensics.checks.manifests import Manifest
 from forensics.checks.verify.result import PredicateResult
+from forensics.kube.definitions import CRD
 from forensics.kube.identity import NAMESPACE, GroupKind, Identity
+from forensics.kube.selectors import selects
 from forensics.kube.values import Object, dig, mapping, mappings, string, strings
 from forensics.reconcilers.estate import Estate
 from forensics.results.receipts import CheckResult, Omission
@@ -121,7 +123,7 @@ def _admits(
         for rule in mappings(hook, "rules")
     )
     labels = mapping(manifest.object, "metadata", "labels")
-    if not matched or not _selects(mapping(hook, "objectSelector"), labels):
+    if not matched or not selects(mapping(hook, "objectSelector"), labels):
         return False
     name = identity.name if identity.group_kind == NAMESPACE else identity.namespace
     if not name:
@@ -129,18 +131,6 @@ def _admits(
     home = identity.sibling(NAMESPACE, name, "")
     live = view.get(home).observation
     labels = live.labels if live else mapping(supplied.get(home), "metadata", "labels")
-    return _selects(
+    return selects(
         mapping(hook, "namespaceSelector"), {**labels, "kubernetes.io/metadata.name": name}
-    )
-
-
-def _selects(selector: Object, labels: Object) -> bool:
-    def holds(term: Object) -> bool:
-        key, operator = string(term, "key"), string(term, "operator")
-        found = labels.get(key) in strings(term, "values") if "In" in operator else key in labels
-        return found != ("Not" in operator)
-
-    wanted = mapping(selector, "matchLabels")
-    return all(labels.get(key) == value for key, value in wanted.items()) and all(
-        map(holds, mappings(selector, "matchExpressions"))
     )

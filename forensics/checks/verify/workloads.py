@@ -1,16 +1,20 @@
 """`workloads-converged`: the current generation is observed, rolled out and ready."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import partial
 
-from forensics.checks.compare import BUILT_IN
 from forensics.checks.live import deleting, observed_at, ref
-from forensics.checks.manifests import CRD, Manifest
+from forensics.checks.manifests import Manifest
+from forensics.checks.verify.autoscalers import AUTOSCALER, autoscaler
+from forensics.checks.verify.conventions import by_condition, by_readiness, objection, outdated
 from forensics.checks.verify.pods import Wait, current_pods, waits
 from forensics.checks.verify.requirements import generated_secrets
 from forensics.checks.verify.result import PredicateResult, matchable
+from forensics.checks.verify.state import State
 from forensics.evidence.observations import Observation
 from forensics.kube.conditions import behind, condition
+from forensics.kube.definitions import CRD
+from forensics.kube.groups import is_custom
 from forensics.kube.identity import POD, GroupKind
 from forensics.kube.values import Object, dig, mapping, mappings, string
 from forensics.reconcilers.estate import Estate
@@ -19,13 +23,6 @@ from forensics.results.receipts import ReceiptVerdict as V
 from forensics.results.status import Health
 
 _WAITS_SHOWN = 5
-
-
-class State(NamedTuple):
-    verdict: V
-    summary: str
-    fields: tuple[str, ...] = ("status.conditions",)
-    waits: tuple[Wait, ...] = ()
 
 
 def workloads_converged(view: Estate, manifests: Sequence[Manifest]) -> PredicateResult:
@@ -43,6 +40,8 @@ def workloads_converged(view: Estate, manifests: Sequence[Manifest]) -> Predicat
             continue
         else:
             state = assess(view, live)
+        if state.caveat:
+            outcome.left_out.append(Omission(object=subject, reason=state.caveat))
         outcome.results.append(
             CheckResult(
                 object=subject,
@@ -57,7 +56,7 @@ def workloads_converged(view: Estate, manifests: Sequence[Manifest]) -> Predicat
 
 
 def may_have_readiness(kind: GroupKind) -> bool:
-    return kind in _JUDGES or kind.group not in _BUILT_IN_GROUPS
+    return kind in _JUDGES or kind == AUTOSCALER or is_custom(kind)
 
 
 def has_readiness(manifest: Manifest) -> bool:
@@ -70,6 +69,8 @@ def assess(view: Estate, live: Observation) -> State:
     kind = live.identity.group_kind
     if deleting(live):
         return State(V.BLOCK, "is being deleted", ("metadata.deletionTimestamp",))
+    if kind == AUTOSCALER:
+        return autoscaler(view, live)
     if kind not in _JUDGES:
         return _custom(view, live)
     state = _JUDGES[kind](live.object)
@@ -130,13 +131,31 @@ def _deployment(obj: Object) -> State:
 
 def _stateful_set(obj: Object) -> State:
     wanted = _count(obj, "spec", "replicas", default=1)
-    held_back = _count(obj, "spec", "updateStrategy", "rollingUpdate", "partition")
-    return _rollout(obj, wanted, updatedReplicas=wanted - held_back, readyReplicas=wanted)
+    up = "availableReplicas" if _count(obj, "spec", "minReadySeconds") else "readyReplicas"
+    return _by_strategy(obj, wanted, "updatedReplicas", up)
 
 
 def _daemon_set(obj: Object) -> State:
     wanted = _count(obj, "status", "desiredNumberScheduled")
-    return _rollout(obj, wanted, updatedNumberScheduled=wanted, numberAvailable=wanted)
+    return _by_strategy(obj, wanted, "updatedNumberScheduled", "numberAvailable")
+
+
+def _by_strategy(obj: Object, wanted: int, updated: str, up: str) -> State:
+    """Pods that the update strategy leaves alone are not waited for, but the result says so."""
+    strategy = mapping(obj, "spec", "updateStrategy")
+    if strategy.get("type") == "OnDelete":
+        held_back, until = wanted, "they are deleted (OnDelete)"
+    else:
+        held_back, until = (
+            _count(strategy, "rollingUpdate", "partition"),
+            "the partition is lowered",
+        )
+    state = _rollout(obj, wanted, **{updated: wanted - held_back, up: wanted})
+    old = wanted - _count(obj, "status", updated)
+    if state.verdict is not V.PASS or old <= 0:
+        return state
+    caveat = f"{old} of {wanted} Pods keep an older template until {until}"
+    return state._replace(summary=f"{state.summary}, but {caveat}", caveat=caveat)
 
 
 def _replica_set(obj: Object) -> State:
@@ -145,8 +164,10 @@ def _replica_set(obj: Object) -> State:
 
 
 def _job(obj: Object) -> State:
-    if (failed := condition(obj, "Failed")).true:
-        return State(V.BLOCK, f"failed: {failed.why}")
+    # FailureTarget comes first, while its Pods are still being stopped.
+    for type in ("Failed", "FailureTarget"):
+        if (failed := condition(obj, type)).true:
+            return State(V.BLOCK, f"failed: {failed.why}")
     if condition(obj, "Complete").true:
         return State(V.PASS, "completed")
     return State(V.WATCH, "is suspended" if dig(obj, "spec", "suspend") else "has not completed")
@@ -177,30 +198,6 @@ def _address(obj: Object) -> State:
     return State(V.WATCH, "its load balancer has no address yet", fields)
 
 
-def _by_condition(type: str) -> Callable[[Object], State]:
-    def judge(obj: Object) -> State:
-        found = condition(obj, type)
-        if not found.status:
-            return State(V.INCONCLUSIVE, f"has no {type} condition to judge it by")
-        if late := behind(obj, found.generation):
-            return State(V.WATCH, late)
-        if (stalled := condition(obj, "Stalled")).true:
-            return State(V.BLOCK, str(stalled))
-        if found.true:
-            return State(V.PASS, f"{type} is True")
-        working = any(condition(obj, t).true for t in ("Reconciling", "Issuing"))
-        working |= found.reason in (
-            "Progressing",
-            "Pending",
-            "Creating",
-            "InProgress",
-            "Installing",
-        )
-        return State(V.BLOCK if found.false and not working else V.WATCH, str(found))
-
-    return judge
-
-
 def _custom(view: Estate, live: Observation) -> State:
     if syncs := view.registry.syncing(live.identity.group_kind):
         reading = syncs.read(view, live)
@@ -208,21 +205,31 @@ def _custom(view: Estate, live: Observation) -> State:
         if doubt := next(syncs.doubts(view, live, observed_at(view)), None):
             return State(V.INCONCLUSIVE, f"{summary}, but {doubt.summary}", ("status",))
         return State(_BY_HEALTH.get(reading.health, V.WATCH), summary, ("status",))
-    state = _by_condition("Ready")(live.object)
+    state = _by_catalog(view, live) or by_readiness(live.object)
     for secret in generated_secrets(Manifest(live.identity, live.object)):
         lookup = view.get(secret)
         seen, blind = lookup.observation, lookup.blind
         if state.verdict is V.PASS and not (seen and mapping(seen.object, "data")):
             problem = f"cannot be seen: {blind}" if blind else "has not appeared"
             verdict = V.INCONCLUSIVE if blind else V.BLOCK
-            state = State(verdict, f"Ready is True, but its {secret} {problem}")
+            state = State(verdict, f"{state.summary}, but its {secret} {problem}")
     return state
+
+
+def _by_catalog(view: Estate, live: Observation) -> State | None:
+    """An entry need not repeat the conventions, so they may still speak against its answer."""
+    if (found := view.registry.health(live)) is None:
+        return None
+    health, reason = found
+    state = State(_BY_HEALTH.get(health, V.WATCH), f"is {health}: {reason}", ("status",))
+    doubt = objection if health in (Health.HEALTHY, Health.UNKNOWN) else outdated
+    return doubt(live.object) or state
 
 
 def _never_has_status(view: Estate, live: Observation) -> bool:
     """Configuration such as a ServiceMonitor, whose definition gives it no status at all."""
     kind = live.identity.group_kind
-    if kind in _JUDGES or live.object.get("status"):
+    if kind in _JUDGES or not is_custom(kind) or live.object.get("status"):
         return False
     name = f"{view.kinds.info(kind).plural}.{kind.group}"
     crd = view.get(live.identity.sibling(CRD, name, "")).observation
@@ -236,7 +243,6 @@ def _never_has_status(view: Estate, live: Observation) -> bool:
 
 
 _SERVICE = GroupKind("", "Service")
-_BUILT_IN_GROUPS = {info.kind.group for info in BUILT_IN} | {"flowcontrol.apiserver.k8s.io"}
 _BY_HEALTH = {
     Health.HEALTHY: V.PASS,
     Health.DEGRADED: V.BLOCK,
@@ -252,10 +258,10 @@ POD_OWNERS: dict[GroupKind, Callable[[Object], State]] = {
     GroupKind("batch", "Job"): _job,
     POD: _pod,
 }
-_JUDGES = POD_OWNERS | {
+_JUDGES: dict[GroupKind, Callable[[Object], State]] = POD_OWNERS | {
     GroupKind("", "PersistentVolumeClaim"): _claim,
     _SERVICE: _address,
     GroupKind("networking.k8s.io", "Ingress"): _address,
-    CRD: _by_condition("Established"),
-    GroupKind("apiregistration.k8s.io", "APIService"): _by_condition("Available"),
+    CRD: partial(by_condition, type="Established"),
+    GroupKind("apiregistration.k8s.io", "APIService"): partial(by_condition, type="Available"),
 }

@@ -16,14 +16,18 @@ def command(
     recording: options.From = None,
     at: options.At = None,
     with_files: options.With = None,
+    repos: options.Repos = None,
+    redact: options.Redact = False,
     contexts: options.Contexts = None,
     kubeconfig: options.Kubeconfig = None,
+    no_look_back: options.NoLookBack = False,
     output: options.OptionalOutput = None,
     out: options.Out = None,
 ) -> None:
     """Show an object as YAML, with who wrote each field.
 
-    On a recording it also gives the history, with the writers that managedFields has forgotten.
+    It also gives the history, with the writers that managedFields has forgotten: from a recording,
+    or as far as the API server remembers.
 
     \b
     Examples:
@@ -36,5 +40,15 @@ def command(
     format = formats.chosen(output, out, options.TextOrJson.TEXT)
     namespace = None if all_namespaces else namespace
     where = options.where(recording, at, with_files, contexts, kubeconfig)
-    result = blame(target, field, where=where, namespace=namespace, cluster=cluster, status=status)
+    result = blame(
+        target,
+        field,
+        where=where,
+        namespace=namespace,
+        cluster=cluster,
+        repos=repos or (),
+        redact=redact,
+        status=status,
+        look_back=not no_look_back,
+    )
     emit(result, format, out, write_blame)

@@ -29,10 +29,7 @@ def command(
     ] = None,
     since: options.Since = None,
     until: options.Until = None,
-    apps: Annotated[
-        list[str] | None,
-        Option("--app", metavar="NAME", help="Only this Application and its objects. Repeatable."),
-    ] = None,
+    apps: options.Apps = None,
     namespace: options.Namespace = None,
     all_namespaces: options.AllNamespaces = False,
     redact: Annotated[
@@ -55,7 +52,7 @@ def command(
     """
     from forensics.api.export import export
     from forensics.render.terminal import Page
-    from forensics.render.transfer import write_exported
+    from forensics.render.transfer import write_exported, write_kept
 
     target = None if str(out) == "-" else out
     if output is Format.PARQUET and not target and sys.stdout.isatty():
@@ -74,3 +71,5 @@ def command(
     )
     if target:
         write_exported(Page(sys.stderr), result, str(target))
+    if redact:
+        write_kept(Page(sys.stderr), result)

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from forensics.cli import options
 
@@ -12,12 +12,15 @@ def command(
         list[Path], Argument(metavar="FILE...", help="Files, folders, or - for standard input.")
     ],
     cluster: options.Cluster = None,
+    skip_damaged: Annotated[
+        bool, Option("--skip-damaged", help="Leave out files that cannot be read, and name them.")
+    ] = False,
     output: options.Output = options.TextOrJson.TEXT,
 ) -> None:
     """Add dumps, watch streams and audit logs to a recording.
 
-    The form is told from the content: kubectl's JSON or YAML, audit logs of Kubernetes, GKE, EKS
-    or AKS, an export or another recording; plain, gzip or zstd. Files may come in any order and
+    The form is told from the content: kubectl's JSON or YAML, audit logs from any cloud or log
+    store, an export or another recording; plain, gzip or zstd. Files may come in any order and
     twice. If one cannot be read, nothing is added.
 
     \b
@@ -25,11 +28,14 @@ def command(
       forensics import incident.rec audit.log
       forensics import incident.rec before.yaml response.json after.yaml
       forensics import fleet.rec logs/ --cluster prod
+      forensics import incident.rec support-bundle/ --skip-damaged
     """
     from forensics.api.import_ import import_files
     from forensics.cli.output import emit
     from forensics.render.transfer import reading_progress, write_imported
 
     with reading_progress() as progress:
-        result = import_files(recording, files, cluster=cluster, progress=progress)
+        result = import_files(
+            recording, files, cluster=cluster, skip_damaged=skip_damaged, progress=progress
+        )
     emit(result, output, None, write_imported)

@@ -8,6 +8,7 @@ from typer import Option
 from forensics.cli import options
 from forensics.cli.formats import chosen
 from forensics.cli.output import destination
+from forensics.errors import UsageError
 
 
 class Format(StrEnum):
@@ -44,6 +45,15 @@ def command(
     secrets: Annotated[
         bool, Option("--secrets", help="Also allow reading Secrets. No value is ever stored.")
     ] = False,
+    prometheus_operator: Annotated[
+        bool,
+        Option(
+            "--prometheus-operator", help="Add a PodMonitor, and the alerts as a PrometheusRule."
+        ),
+    ] = False,
+    rules: Annotated[
+        bool, Option("--alert-rules", help="Print only the alerts, as a Prometheus rule file.")
+    ] = False,
     output: Annotated[Format | None, options.OUTPUT] = None,
     out: options.Out = None,
 ) -> None:
@@ -55,14 +65,17 @@ def command(
     Examples:
       forensics manifests --image IMAGE | kubectl apply -f -
       forensics manifests -n argocd --resource rollouts.argoproj.io --keep 30d
+      forensics manifests --alert-rules --out forensics.rules.yaml
     """
     import json
 
     import yaml
 
-    from forensics.api.manifests import manifests
+    from forensics.api.manifests import alert_rules, manifests
 
     output = chosen(output, out, Format.YAML)
+    if rules and prometheus_operator:
+        raise UsageError("--alert-rules and --prometheus-operator are two forms. Give one of them.")
     objects = manifests(
         namespace=namespace,
         image=image,
@@ -70,10 +83,11 @@ def command(
         keep=keep,
         resources=resources or (),
         secrets=secrets,
+        prometheus_operator=prometheus_operator,
     )
     with destination(out) as stream:
         if output is Format.JSON:
             listing = {"apiVersion": "v1", "kind": "List", "items": objects}
-            print(json.dumps(listing, indent=2), file=stream)
+            print(json.dumps(alert_rules() if rules else listing, indent=2), file=stream)
         else:
-            yaml.safe_dump_all(objects, stream, sort_keys=False)
+            yaml.safe_dump_all([alert_rules()] if rules else objects, stream, sort_keys=False)

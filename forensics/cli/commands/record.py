@@ -43,7 +43,10 @@ def command(
     duration: Annotated[
         str | None, Option("--for", metavar="DURATION", help="Stop after this long, such as 10m.")
     ] = None,
-    once: Annotated[bool, Option("--once", help="Store the current state, and stop.")] = False,
+    once: Annotated[
+        bool, Option("--once", help="Store the current state and the recent past, and stop.")
+    ] = False,
+    no_look_back: options.NoLookBack = False,
     keep: Annotated[
         str | None, Option("--keep", metavar="DURATION", help="Drop older history, such as 7d.")
     ] = None,
@@ -71,17 +74,20 @@ def command(
         ),
     ] = None,
     kubeconfig: options.Kubeconfig = None,
+    verbose: options.Verbose = False,
     output: Annotated[Format, options.OUTPUT] = Format.TEXT,
 ) -> None:
-    """Watch clusters, and explain each revert as it happens.
+    """Watch clusters, and explain reverts, sync loops and deleted Applications as they happen.
 
     It keeps every version of Argo CD's objects, of all that they manage, and of workloads,
-    autoscalers and Events. It never keeps a Secret's value. A narrowed recording still follows
-    the owners above what it names. Ctrl-C stops it, and running it again appends.
+    autoscalers and Events, beginning with those that the API server still remembers. It never
+    keeps a Secret's value. A narrowed recording still follows the owners above what it names.
+    Ctrl-C stops it, and running it again appends.
 
     \b
     Examples:
       forensics record incident.rec
+      forensics record now.rec --once
       forensics record shop.rec --app shop-prod --for 10m
       forensics record fleet.rec --context hub --context edge --keep 7d
     """
@@ -93,7 +99,9 @@ def command(
     sys.setswitchinterval(0.0002)
 
     from forensics.api.record import RecordListener, record
+    from forensics.cli.asking import asked
     from forensics.render.recorder import RecorderConsole
+    from forensics.render.terminal import Page
     from forensics.results.recorder import RecorderStatus
 
     class Console(RecorderConsole, RecordListener):
@@ -102,7 +110,9 @@ def command(
             super().progress(status)
 
     counts = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-    console = Console(sys.stdout, sys.stderr, json_lines=output is Format.JSONL, counts=counts)
+    question = asked("explain", options.where(recording, None, None, None, None))
+    page = Page(sys.stdout, verbose=verbose, asked=question)
+    console = Console(page, sys.stderr, json_lines=output is Format.JSONL, counts=counts)
     try:
         status = record(
             recording,
@@ -122,6 +132,7 @@ def command(
             listen=listen,
             stop=stop,
             listener=console,
+            look_back=not no_look_back,
         )
     finally:
         console.clear()

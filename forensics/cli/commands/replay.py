@@ -22,9 +22,7 @@ def command(
     ] = 1.0,
     step: Annotated[bool, Option("--step", help="Wait for Enter before each step.")] = False,
     quiz: Annotated[bool, Option("--quiz", help="Ask, and stop before each answer.")] = False,
-    noise: Annotated[
-        bool, Option("--noise", help="Also show status, bookkeeping and Events.")
-    ] = False,
+    noise: options.Noise = False,
     namespace: options.Namespace = None,
     all_namespaces: options.AllNamespaces = False,
     cluster: options.Cluster = None,
@@ -36,7 +34,8 @@ def command(
 ) -> None:
     """Step through a recording, in the terminal or as a web page.
 
-    It needs no cluster. In a pipe it prints the timeline without waiting.
+    It needs no cluster. In a pipe it prints the timeline without waiting. The page holds whole
+    objects: to share it, make it from a copy from `export --redact`.
 
     \b
     Examples:

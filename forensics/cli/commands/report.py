@@ -1,6 +1,8 @@
 from enum import StrEnum
 from typing import Annotated
 
+import typer
+
 from forensics.cli import formats, options
 from forensics.cli.output import emit
 
@@ -19,10 +21,18 @@ def command(
     since: options.Since = None,
     until: options.Until = None,
     with_files: options.With = None,
+    repos: options.Repos = None,
+    redact: options.Redact = False,
+    no_appendix: Annotated[
+        bool, typer.Option("--no-appendix", help="Only the page, without the detail after it.")
+    ] = False,
     output: Annotated[Format | None, options.OUTPUT] = None,
     out: options.Out = None,
 ) -> None:
-    """Draft a postmortem in Markdown, with a timeline and a graph.
+    """Draft a postmortem in Markdown: one page, and an appendix.
+
+    The appendix has the timeline and a Mermaid graph; `graph --incident` draws a picture. --redact
+    replaces only people. To replace hosts and values too, report on a copy from `export --redact`.
 
     \b
     Examples:
@@ -37,10 +47,17 @@ def command(
         target,
         namespace=None if all_namespaces else namespace,
         cluster=cluster,
+        repos=repos or (),
+        redact=redact,
         since=since,
         until=until,
         with_files=with_files or (),
     )
     emit(
-        result, format, out, lambda page, facts: print(to_markdown(facts), end="", file=page.stream)
+        result,
+        format,
+        out,
+        lambda page, facts: print(
+            to_markdown(facts, appendix=not no_appendix), end="", file=page.stream
+        ),
     )

@@ -11,7 +11,10 @@ from forensics.errors import UsageError
 
 _HELP = {
     "file": "Rendered manifests: a file, a folder, or - for standard input. Repeatable.",
-    "revision": "The commit that they were rendered from; for several sources, with commas.",
+    "revision": "The commit to review; for several sources, with commas.",
+    "repo": "A Git clone to render from, and for Git generators to read; by default, the one you "
+    "are in. Repeatable.",
+    "generated": "What `argocd appset generate -o yaml` printed for an ApplicationSet. Repeatable.",
     "namespace": "The Application's own namespace.",
     "approve": "Approve one removal, as KIND/NAME or KIND/NAMESPACE/NAME. Repeatable.",
     "approver": "Who approves, recorded as given.",
@@ -31,6 +34,10 @@ def command(
     ] = None,
     revision: Annotated[
         str | None, Option("--revision", metavar="SHA", help=_HELP["revision"])
+    ] = None,
+    repos: Annotated[list[Path] | None, Option("--repo", metavar="DIR", help=_HELP["repo"])] = None,
+    generated: Annotated[
+        list[str] | None, Option("--generated", metavar="SET=FILE", help=_HELP["generated"])
     ] = None,
     namespace: Annotated[
         str | None, Option("--namespace", "-n", metavar="NAME", help=_HELP["namespace"])
@@ -64,7 +71,7 @@ def command(
 
     \b
     Examples:
-      forensics review shop-prod -f rendered.yaml --revision 13b028f
+      forensics review shop-prod --repo ~/src/fleet --revision 13b028f
       forensics review shop-prod -f rendered.yaml --revision 13b028f \\
         --approve-removal cm/old --approver alice -o json --out review.json
       forensics review --check review.json
@@ -77,7 +84,7 @@ def command(
     output = formats.chosen(output, out, options.TextOrJson.TEXT)
     where = options.where(recording, at, with_files, contexts, kubeconfig)
     if check is not None:
-        if application or files or revision or approvals or approver or user_check:
+        if any((application, files, revision, repos, generated, approvals, approver, user_check)):
             raise UsageError(
                 "--check takes the Application and the plan from the record. Give it alone."
             )
@@ -87,16 +94,18 @@ def command(
         if any(review_conditions.OF_CHECK[word](outcome) for word in failing):
             raise typer.Exit(1)
         return
-    if not (application and files and revision):
+    if not (application and revision):
         raise UsageError(
-            "A review needs an Application, its manifests and their commit: "
-            "forensics review APP --file rendered.yaml --revision SHA."
+            "A review needs an Application, a commit, and a clone or the manifests: forensics "
+            "review APP --revision SHA, with --repo DIR or --file rendered.yaml."
         )
     failing = conditions(fail_on, list(review_conditions.OF_REVIEW))
     record = review(
         application,
-        files,
+        files or None,
         revision=revision,
+        repos=repos or (),
+        generated=_by_set(generated or []),
         namespace=namespace,
         approve_removals=approvals or (),
         approver=approver,
@@ -107,3 +116,16 @@ def command(
     emit(record, output, out, write_review)
     if any(review_conditions.OF_REVIEW[word](record) for word in failing):
         raise typer.Exit(1)
+
+
+def _by_set(words: list[str]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for word in words:
+        name, _, file = word.partition("=")
+        if not (name and file) or name in found:
+            raise UsageError(
+                f"--generated {word} must be SET=FILE, once for each ApplicationSet: the output "
+                "does not say whose it is."
+            )
+        found[name] = Path(file).expanduser()
+    return found

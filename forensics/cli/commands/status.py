@@ -38,6 +38,7 @@ def command(
     cluster: options.Cluster = None,
     contexts: options.Contexts = None,
     kubeconfig: options.Kubeconfig = None,
+    verbose: options.Verbose = False,
     output: Annotated[Format | None, options.OUTPUT] = None,
     out: options.Out = None,
 ) -> None:
@@ -56,24 +57,27 @@ def command(
     """
     from forensics.api.status import status
     from forensics.checks.status.entries import CONDITIONS, conditions_met
+    from forensics.cli.asking import asked
     from forensics.cli.output import conditions, destination, emit
     from forensics.render.status import write_metrics, write_status
 
     output = formats.chosen(output, out, Format.TEXT)
     spelt = [word.lower().replace("out-of-sync", "outofsync") for word in fail_on or ()]
     failing = conditions(spelt, CONDITIONS)
+    where = options.where(recording, at, with_files, contexts, kubeconfig)
     report = status(
         target,
         namespace=None if all_namespaces else namespace,
         selector=selector,
         cluster=cluster,
         since=since,
-        where=options.where(recording, at, with_files, contexts, kubeconfig),
+        where=where,
     )
     if output is Format.PROMETHEUS:
         with destination(out) as stream:
             write_metrics(stream, report)
     else:
-        emit(report, output, out, write_status)
+        question = asked("status", where, target, own=["--since", since] if since else [])
+        emit(report, output, out, write_status, verbose=verbose, asked=question)
     if failing & conditions_met(report):
         raise typer.Exit(1)

@@ -1,38 +1,54 @@
 """Applications, which sync the objects in their source."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
 from forensics.kube import managed
+from forensics.kube.diff import Change
 from forensics.kube.identity import CONFIG_MAP, SECRET, Identity
 from forensics.kube.paths import Path
 from forensics.kube.times import Time, maybe_datetime
+from forensics.kube.users import is_person
 from forensics.kube.values import ABSENT, Object, string
+from forensics.recipes.recipe import Recipe, Upcoming
 from forensics.reconcilers import events
 from forensics.reconcilers.argocd import (
     claims,
+    defaults,
+    deletions,
     drift,
+    freezing,
     health,
     hooks,
+    installation,
     kinds,
+    layers,
     marks,
+    namespaces,
     pausing,
+    pitfalls,
     policy,
+    recipe,
+    releasing,
     remedies,
     server,
     tracking,
 )
-from forensics.reconcilers.argocd.applied import ApplyMode, apply_mode, git_declares
+from forensics.reconcilers.argocd.applied import ApplyMode, apply_mode, git_declares, may_be_copied
 from forensics.reconcilers.argocd.kinds import APPLICATION
-from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp, project_of
+from forensics.reconcilers.argocd.loops import SelfHeals
+from forensics.reconcilers.argocd.pruning import Pruning
+from forensics.reconcilers.argocd.reader import ArgoApp, project_of
+from forensics.reconcilers.argocd.recreation import Recreation
 from forensics.reconcilers.base import (
     ActivePause,
     Activity,
     Claim,
     Declares,
     Deletes,
+    DeletionClaim,
     DeliveryPath,
     DriftRules,
     Edit,
@@ -45,6 +61,7 @@ from forensics.reconcilers.base import (
     Proxy,
     Reading,
     Remedy,
+    Renders,
     Stance,
     Syncs,
     Watch,
@@ -59,7 +76,9 @@ from forensics.results.status import FalseGreen
 _ANNOTATIONS = ("metadata", "annotations")
 
 
-class Application(Declares, Deletes, Fixable, Interprets, Proxy, Syncs):
+class Application(
+    Pruning, Recreation, Declares, Deletes, Fixable, Interprets, Proxy, SelfHeals, Renders, Syncs
+):
     name = "application"
     profile = Profile(
         ParentKind(
@@ -67,12 +86,14 @@ class Application(Declares, Deletes, Fixable, Interprets, Proxy, Syncs):
             ("app", "apps"),
             bookkeepers=(kinds.APPLICATION_CONTROLLER, "argocd-notifications"),
             generation_counts_status=True,
+            inputs=("source", "sources", "sourceHydrator"),
         ),
-        managers=kinds.SYNC_MANAGERS,
+        managers=kinds.CONTROLLER_MANAGERS,
         accounts=("argocd", "argo-cd", "gitops"),
         watches=(
             Watch(kinds.PROJECT, ("appproj", "appprojs")),
-            Watch(CONFIG_MAP, field_selector="metadata.name=argocd-cm"),
+            Watch(CONFIG_MAP, field_selector=f"metadata.name={installation.SETTINGS}"),
+            Watch(CONFIG_MAP, field_selector=f"metadata.name={installation.PARAMETERS}"),
             Watch(SECRET, label_selector=f"{kinds.CLUSTER_SECRET_LABEL}=cluster"),
         ),
         bookkeeping={
@@ -84,7 +105,11 @@ class Application(Declares, Deletes, Fixable, Interprets, Proxy, Syncs):
         marks=((*_ANNOTATIONS, kinds.TRACKING_ID), ("metadata", "labels", kinds.INSTANCE_LABEL)),
         domains=("argoproj.io",),
         settings={
-            "argocd-cm": ("application.", "resource.", "timeout.", "installationID"),
+            installation.SETTINGS: (
+                *("application.", "resource.", "timeout."),
+                *("installationID", "globalProjects"),
+            ),
+            installation.PARAMETERS: installation.KEYS,
             "argocd-secret": (),
         },
     )
@@ -95,8 +120,13 @@ class Application(Declares, Deletes, Fixable, Interprets, Proxy, Syncs):
     def claim(self, view: View, link: Link, write: Write) -> Claim | None:
         if write.subresource or write.manager not in ("", *kinds.SYNC_MANAGERS):
             return None
+        if _is_core_cli(write):
+            return None
         app = _app(view, link)
         return claims.claim(app, link, write) if app else None
+
+    def writers(self, link: Link, child: Observation) -> Collection[str]:
+        return marks.sync_managers(child)
 
     def stance(self, view: View, link: Link, edit: Edit) -> Stance:
         app = _app(view, link)
@@ -108,6 +138,9 @@ class Application(Declares, Deletes, Fixable, Interprets, Proxy, Syncs):
         if not (app := _app(view, link)):
             return Activity.unreadable(link)
         state, mode = policy.sync_state(app), apply_mode(app, child)
+        if namespaces.place(app, child):
+            what = "the labels and annotations of its managedNamespaceMetadata, at the next sync"
+            return Activity(state.acts, state.state, what)
         whole = mode is ApplyMode.REPLACE
         what = "the whole object" if whole else "every field that its source declares"
         return Activity(state.acts, state.state, f"{what} ({mode}), {state.when}")
@@ -117,17 +150,18 @@ class Application(Declares, Deletes, Fixable, Interprets, Proxy, Syncs):
     ) -> Declaration | None:
         if not (app := _app(view, link)):
             return None
+        if where := namespaces.place(app, child, path):
+            return namespaces.declaration(app, where)
         in_git, value = git_declares(app, child, path)
         if in_git is False:
             return None
-        rules, sources = app.ignore_rules(child.identity), app.sources
-        # Then last-applied has taken on the live value.
-        absorbed = rules.sends_live_values and rules.cover(Edit(child, path, ABSENT))
+        sources, known = app.sources, in_git and not may_be_copied(app, child, path, value)
         return Declaration(
             source="git",
             description=origin(app.identity, sources),
-            value=FieldValue.of(value) if in_git and not absorbed else None,
+            value=FieldValue.of(value) if known else None,
             sources=sources,
+            files=list(layers.files(app)),
         )
 
     def signs(self, view: View, link: Link, child: Observation) -> Iterator[Sign]:
@@ -150,7 +184,12 @@ class Application(Declares, Deletes, Fixable, Interprets, Proxy, Syncs):
 
     def deleted(self, view: View, link: Link, last: Observation) -> bool | None:
         app = _app(view, link)
-        return claims.deleted(app, last) if app else None
+        return deletions.deleted(app, link, last) if app else None
+
+    def deletion(self, view: View, link: Link, write: Write) -> DeletionClaim | None:
+        by_program = write.audit and write.audit.agent == kinds.PROGRAM and not _is_core_cli(write)
+        app = _app(view, link) if by_program or write.may_be_from(self.profile) else None
+        return deletions.claim(app, link, write) if app else None
 
     def person(self, view: View, write: Write) -> tuple[str, str] | None:
         if write.manager not in ("", kinds.SERVER_MANAGER):
@@ -170,8 +209,11 @@ class Application(Declares, Deletes, Fixable, Interprets, Proxy, Syncs):
         return remedies.lasting(app, edit) if app else None
 
     def release_field(self, view: View, link: Link, edit: Edit) -> Remedy | None:
-        app, rivals = _app(view, link), list(self.contenders(view, edit.target))
-        return remedies.release_field(app, edit, shared=len(rivals) > 1) if app else None
+        if not (app := _app(view, link)):
+            return None
+        rivals = [str(rival.parent) for rival in self.contenders(view, edit.target)]
+        found = namespaces.release(app, edit, rivals)
+        return found or releasing.release_field(app, edit, shared=len(rivals) > 1)
 
     def active_pauses(self, view: View, parent: Observation) -> Iterator[ActivePause]:
         return pausing.on_application(ArgoApp(view, parent))
@@ -181,14 +223,14 @@ class Application(Declares, Deletes, Fixable, Interprets, Proxy, Syncs):
     def meaning(self, path: Path, value: Any) -> str | None:
         return policy.meaning(path, value)
 
+    def normal(self, path: Path, value: Any) -> Any:
+        return defaults.filled_in(path, value)
+
     def effective(self, view: View, edit: Edit) -> tuple[Edit, str] | None:
-        turns_off = edit.path == (*AUTOMATED, "enabled") and edit.value is False
-        if not turns_off or ArgoApp(view, edit.target).knows_enabled is not False:
-            return None
-        return Edit(edit.target, AUTOMATED, ABSENT, edit.manager), (
-            "This Argo CD is older than 3.1 and ignores `enabled`. To turn automated sync off, "
-            "remove spec.syncPolicy.automated, as the fixes do."
-        )
+        return pitfalls.of_enabled(ArgoApp(view, edit.target), edit)
+
+    def objection(self, edit: Edit) -> Stance | None:
+        return pitfalls.of_finalizers(edit)
 
     def consults(self, parent: Observation) -> Iterator[Identity]:
         yield project_of(parent)
@@ -233,6 +275,31 @@ class Application(Declares, Deletes, Fixable, Interprets, Proxy, Syncs):
     def is_hook(self, manifest: Object) -> bool:
         return hooks.is_hook(manifest)
 
+    # Renders
+
+    def recipes(
+        self, view: View, link: Link, child: Observation, revisions: Sequence[str] = ()
+    ) -> Iterator[Recipe]:
+        app = _app(view, link)
+        return recipe.recipes(app, child.identity, revisions) if app else iter(())
+
+    def upcoming(self, view: View, parent: Observation) -> Iterator[Upcoming]:
+        yield recipe.upcoming(ArgoApp(view, parent))
+
+    def obstacles(self, view: View, link: Link, edit: Edit) -> Iterator[str]:
+        if not (app := _app(view, link)):
+            return
+        if held := policy.holds_commits_back(app):
+            yield f"{held.state}, so it arrives {held.when}"
+        rules = app.ignore_rules(edit.target.identity)
+        if rules.hide_difference(edit.target, Change(edit.path, ABSENT, edit.value)):
+            effect = "no sync sends it" if rules.sends_live_values else "it starts no sync"
+            yield f"an ignore rule covers the field, so {effect}"
+
+    def past_recipes(self, view: View, link: Link) -> Iterator[Recipe]:
+        app = _app(view, link)
+        return recipe.past(app) if app else iter(())
+
     # Syncs
 
     def read(self, view: View, parent: Observation) -> Reading:
@@ -252,12 +319,26 @@ class Application(Declares, Deletes, Fixable, Interprets, Proxy, Syncs):
         unlisted = "its destination is not among the clusters read" if app.cluster is None else ""
         return Inventory(list(app.members(hooks=False)), unlisted)
 
+    def freeze(self, view: View, parent: Observation) -> Remedy | None:
+        return freezing.freeze(ArgoApp(view, parent))
+
+    def despite_a_freeze(self, view: View, parent: Observation) -> Iterator[str]:
+        return freezing.despite(ArgoApp(view, parent))
+
     def counts_for_health(self, member: Observation) -> bool:
         exempt = member.annotations.get("argocd.argoproj.io/ignore-healthcheck") == "true"
         return not (exempt or hooks.is_hook(member.object))
 
     def drift_rules(self, view: View, parent: Observation, member: Identity) -> DriftRules:
         return ArgoApp(view, parent).ignore_rules(member)
+
+
+def _is_core_cli(write: Write) -> bool:
+    if (write.manager or (write.audit and write.audit.agent)) != kinds.PROGRAM:
+        return False
+    if write.audit:
+        return is_person(write.audit.user)
+    return kinds.PROGRAM not in marks.sync_managers(write.after)
 
 
 def _app(view: View, link: Link) -> ArgoApp | None:

@@ -7,10 +7,18 @@ from forensics.evidence.observations import Observation
 from forensics.kube import managed
 from forensics.kube.paths import Path, get
 from forensics.kube.schema import LAST_APPLIED
-from forensics.kube.values import ABSENT
-from forensics.reconcilers import declared
-from forensics.reconcilers.argocd.kinds import SYNC_MANAGERS
+from forensics.kube.times import SECOND
+from forensics.kube.values import ABSENT, Object, same, string
+from forensics.reconcilers import declared, managers
+from forensics.reconcilers.argocd.kinds import APPLICATION, SYNC_MANAGER, SYNC_MANAGERS
+from forensics.reconcilers.argocd.marks import is_applied_server_side, is_marked, sync_managers
+from forensics.reconcilers.argocd.options import SyncOptions
 from forensics.reconcilers.argocd.reader import ArgoApp
+from forensics.reconcilers.base import Edit
+
+#: Twice the longest that self-heal backs off by default.
+_RECENT = 600 * SECOND
+_MIGRATED = "argocd.argoproj.io/client-side-apply-migration-manager"
 
 
 class ApplyMode(StrEnum):
@@ -23,24 +31,102 @@ def apply_mode(app: ArgoApp, child: Observation) -> ApplyMode:
     options = app.options(child.object)
     if options.replace:
         return ApplyMode.REPLACE
-    applied = any(
-        entry.operation == "Apply" and entry.manager in SYNC_MANAGERS
-        for entry in managed.entries(child.object)
-    )
-    if applied and (options.server_side or declared.last_applied(child) is None):
+    # One sign is not enough: last-applied may be a leftover, and an option may be new.
+    signs = is_applied_server_side(child), options.server_side, declared.last_applied(child) is None
+    if sum(signs) > 1:
         return ApplyMode.SERVER_SIDE
     return ApplyMode.CLIENT_SIDE
 
 
+def migrated_manager(app: ArgoApp, options: SyncOptions) -> str | None:
+    """The manager whose fields a server-side sync takes over.
+
+    Where Argo CD's own migration is off, the kubectl inside it still takes over from whoever holds
+    last-applied.
+    """
+    if not options.server_side:
+        return None
+    its_own = app.at_least_3_1 is not False and not options.on("ClientSideApplyMigration=false")
+    return (its_own and string(app.observation.annotations, _MIGRATED)) or managers.KUBECTL_APPLY
+
+
 def git_declares(app: ArgoApp, child: Observation, path: Path) -> tuple[bool | None, Any]:
     """Whether the source has a field, and its value there (None where that does not show)."""
+    if app.is_outmarked(child) or _is_wiped(child):
+        synced = _last_synced(app, child)
+        return _shown_by(app, synced, path) if synced else (None, None)
+    return _shown_by(app, child, path)
+
+
+def respects_ignoring(app: ArgoApp, child: Observation, path: Path) -> bool:
+    """Whether a sync sends the field's live value, as the field is held now."""
+    rules = app.ignore_rules(child.identity)
+    if not rules.sends_live_values:
+        return False
+    holders = (entry.manager for entry in managed.holders_in(child.object, path))
+    return rules.cover(Edit(child, path, ABSENT), holders)
+
+
+def may_be_copied(app: ArgoApp, child: Observation, path: Path, value: Any) -> bool:
+    """Whether the value that was last applied may be the live object's, and not the source's.
+
+    It stays in last-applied after the rule is gone, until the next sync.
+    """
+    if respects_ignoring(app, child, path):
+        return True
+
+    def is_edited(version: Observation) -> bool:
+        held = {entry.manager for entry in managed.holders_in(version.object, path)}
+        return not held.issubset(sync_managers(version))
+
+    if not (same(get(child.object, path), value) and is_edited(child)):
+        return False
+    # A plan may have taken the rule off `app`. Its status is still that of the one that was seen.
+    moment = app.observation.moment
+    seen = (each for each in app.view.history(app.identity, moment) if each.moment == moment)
+    doubted = string(app.listed(child.identity) or {}, "status") == "OutOfSync" or any(
+        respects_ignoring(ArgoApp(app.view, each), child, path) for each in seen
+    )
+    return doubted and all(
+        is_edited(version)
+        for version in app.view.history(child.identity, child.moment - _RECENT)
+        if version.uid == child.uid and version.moment <= child.moment
+        if same(get(version.object, path), value)
+    )
+
+
+def _is_wiped(child: Observation) -> bool:
+    """Whether an Application has lost every trace of the sync that applied it."""
+    if child.identity.group_kind != APPLICATION or is_marked(child):
+        return False
+    names = {entry.manager for entry in managed.entries(child.object)}
+    return SYNC_MANAGER not in names and declared.last_applied(child) is None
+
+
+def _last_synced(app: ArgoApp, child: Observation) -> Observation | None:
+    """The latest recent version that has this Application's mark."""
+    for version in reversed(app.view.history(child.identity, child.moment - _RECENT)):
+        earlier = version.uid == child.uid and version.moment <= child.moment
+        marked = earlier and (app.annotation_names_it(version) or app.label_naming_it(version))
+        if marked and not app.is_outmarked(version):
+            return version
+    return None
+
+
+def own_manifest(app: ArgoApp, child: Observation) -> Object | None:
+    """What a client-side sync last applied, unless someone's `kubectl apply` has replaced that."""
+    authors = managed.holders_in(child.object, ("metadata", "annotations", LAST_APPLIED))
+    replaced = authors and all(entry.manager not in SYNC_MANAGERS for entry in authors)
+    usable = not replaced and apply_mode(app, child) is ApplyMode.CLIENT_SIDE
+    return declared.last_applied(child) if usable else None
+
+
+def _shown_by(app: ArgoApp, child: Observation, path: Path) -> tuple[bool | None, Any]:
     # Client-side, Argo CD also holds what the server defaulted, so managedFields would mislead.
-    manifest = declared.last_applied(child)
-    if manifest is not None and apply_mode(app, child) is ApplyMode.CLIENT_SIDE:
-        authors = managed.holders_in(child.object, ("metadata", "annotations", LAST_APPLIED))
-        if authors and all(entry.manager not in SYNC_MANAGERS for entry in authors):
-            return None, None  # Someone's `kubectl apply` has replaced Argo CD's copy.
+    if declared.last_applied(child) is not None and apply_mode(app, child) is ApplyMode.CLIENT_SIDE:
+        if (manifest := own_manifest(app, child)) is None:
+            return None, None
         value = get(manifest, path)
         return value is not ABSENT and value is not None, value
-    sent = declared.sent_by(child, path, SYNC_MANAGERS)
+    sent = declared.sent_by(child, path, sync_managers(child))
     return sent, get(child.object, path) if sent else None

@@ -1,17 +1,19 @@
-"""Which writes and deletions were an Application's syncs."""
+"""Which writes were an Application's syncs."""
 
 from collections.abc import Iterable
 
-from forensics.evidence.observations import Observation
 from forensics.kube import managed
 from forensics.kube.paths import get
-from forensics.kube.values import ABSENT, dig, same, string
+from forensics.kube.tokens import maybe_same
+from forensics.kube.values import ABSENT, string
 from forensics.reconcilers import declared
 from forensics.reconcilers.argocd import kinds, operations
 from forensics.reconcilers.argocd.applied import ApplyMode, apply_mode
+from forensics.reconcilers.argocd.departures import departure
 from forensics.reconcilers.argocd.operations import Operation
 from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.base import Claim, Link, Write
+from forensics.reconcilers.base.operations import OperationClaim
 from forensics.results.causes import Mechanism
 
 
@@ -29,34 +31,22 @@ def claim(app: ArgoApp, link: Link, write: Write) -> Claim | None:
     result = sync.result_for(write.after.identity)
     if result and not sync.retries:
         evidence += f", whose result says: {string(result, 'message') or 'synced'}"
-    return Claim(
+    departs = departure(app.view, app.identity, sync, write.after.moment)
+    return OperationClaim(
         link,
         sync.mechanism,
         write.manager or (kinds.APPLICATION_CONTROLLER if replaces else kinds.SYNC_MANAGER),
-        (evidence,),
-        tied=link.verified or result is not None,
+        (f"{evidence}; {departs}" if departs else evidence,),
+        tied=(link.verified or result is not None) and not app.is_outmarked(write.after),
         revisions=sync.revisions,
         person=sync.username if sync.mechanism is Mechanism.MANUAL_SYNC else "",
         corrects_drift=sync.mechanism is Mechanism.SELF_HEAL,
         may_replace=True,
+        began=sync.seen_from or sync.started_at,
+        started=sync.started_at,
+        departs=bool(departs),
+        hides_drift=sync.local,
     )
-
-
-def deleted(app: ArgoApp, last: Observation) -> bool | None:
-    if last.time is None:
-        return None
-    if kinds.HOOK in last.annotations or dig(app.object, "metadata", "deletionTimestamp"):
-        return True
-    for sync in operations.around(app.view, app.identity, last.moment):
-        if sync.distance(last.time, None) is not None and sync.may_have_written(last.identity):
-            result = sync.result_for(last.identity) or {}
-            forced = sync.forced or app.options(last.object).force
-            began = sync.seen_from is not None and sync.seen_from <= last.moment
-            if result.get("status") == "Pruned" or (forced and began):
-                return True
-            if began and not result:
-                return None
-    return False if app.observation.time is not None else None
 
 
 def _syncs_near(app: ArgoApp, write: Write) -> list[tuple[int, Operation]]:
@@ -82,7 +72,7 @@ def _no_apply_made(app: ArgoApp, write: Write) -> bool:
     if apply_mode(app, write.before) is ApplyMode.CLIENT_SIDE and manifest is not None:
         was_declared = get(declared.last_applied(write.before), write.path) is not ABSENT
         wanted = get(manifest, write.path)
-        return not same(wanted, write.value) or (wanted is ABSENT and not was_declared)
+        return not maybe_same(wanted, write.value) or (wanted is ABSENT and not was_declared)
     # An apply removes only what it held itself.
     held = managed.holders_in(write.before.object, write.path)
     return not any(entry.manager in kinds.SYNC_MANAGERS for entry in held)

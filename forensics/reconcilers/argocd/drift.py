@@ -3,17 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from shlex import quote
 from typing import Any
 
-from forensics.kube.identity import NAMESPACE
+from forensics.evidence.observations import Observation
+from forensics.kube import managed
+from forensics.kube.identity import Identity
 from forensics.kube.kinds import Kinds
-from forensics.kube.paths import Path, get
+from forensics.kube.paths import get
 from forensics.kube.values import ABSENT, mappings, same, string, strings
 from forensics.reconcilers import declared, managers
-from forensics.reconcilers.argocd import ignore, marks, policy
-from forensics.reconcilers.argocd.applied import ApplyMode, apply_mode, git_declares
-from forensics.reconcilers.argocd.kinds import HOOK, SYNC_MANAGERS
+from forensics.reconcilers.argocd import hooks, ignore, installation, marks, namespaces, policy
+from forensics.reconcilers.argocd.applied import (
+    ApplyMode,
+    apply_mode,
+    git_declares,
+    may_be_copied,
+    migrated_manager,
+    respects_ignoring,
+)
+from forensics.reconcilers.argocd.kinds import COMPARE_OPTIONS, HOOK
 from forensics.reconcilers.argocd.options import RESPECT
 from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.base import Edit, Stance
@@ -28,10 +36,13 @@ def stance(app: ArgoApp, edit: Edit) -> Stance:
         # An Application that manages itself acts on its policy as the edit leaves it.
         app = ArgoApp(app.view, replace(app.observation, body=edit.result))
     case = _Case(app, edit)
-    if found := case.hook() or case.namespace() or case.awaiting_prune() or case.respected():
+    unsynced = skipped(app, edit.target) or case.hook() or namespaces.stance(app, edit)
+    if found := unsynced or case.awaiting_prune() or case.respected():
         return found
     found = (
         case.same_value()
+        or case.migrated()
+        or case.in_last_applied()
         or case.undeclared()
         or case.doubtful_rule()
         or case.declaration_unknown()
@@ -44,41 +55,90 @@ def stance(app: ArgoApp, edit: Edit) -> Stance:
     return replace(found, warnings=(*idle, *found.warnings))
 
 
+def skipped(app: ArgoApp, child: Observation) -> Stance | None:
+    """Only the source's mark counts. It is never applied, so the live object may lack it."""
+    in_git, _ = git_declares(app, child, ("metadata", "annotations", HOOK))
+    if in_git and hooks.is_skipped(child.object):
+        return Stance(Verdict.HOLDS, f"it is marked `hook: Skip`, so {app} never applies it")
+    entry = app.listed(child.identity)
+    compared = string(app.status, "sync", "status") in ("Synced", "OutOfSync")
+    if not (entry and compared) or {"status", "hook", "requiresPruning"} & entry.keys():
+        return None
+    reason = f"{app} lists it without comparing it, as it does when its source says Skip"
+    return Stance(Verdict.HOLDS, reason)
+
+
+def awaits_prune(app: ArgoApp, member: Identity) -> bool:
+    entry = app.listed(member) or {}
+    # A source that cannot be rendered declares nothing, so everything is marked for pruning.
+    blind = "Unknown" in (entry.get("status"), string(app.status, "sync", "status"))
+    return bool(entry.get("requiresPruning")) and not blind
+
+
+def sync_state(app: ArgoApp, child: Observation) -> policy.SyncState:
+    state = policy.sync_state(app)
+    if state.acts and not marks.is_marked(child):
+        # Without a mark, as on a CRD, a change does not wake the Application.
+        return state._replace(when="at its next refresh, in up to 3 minutes")
+    return state
+
+
+def undone(app: ArgoApp, state: policy.SyncState, reason: str) -> Stance:
+    """For drift that a sync puts right."""
+    if state.acts is None:
+        return Stance(Verdict.UNKNOWN, reason, state.when, command=f"argocd app get {app.cli_name}")
+    return Stance(Verdict.REVERTED if state.acts else Verdict.ON_NEXT_SYNC, reason, state.when)
+
+
 class _Case:
     def __init__(self, app: ArgoApp, edit: Edit) -> None:
         self.app, self.edit, self.child = app, edit, edit.target
         self.mode, self.rules = apply_mode(app, self.child), app.ignore_rules(self.child.identity)
-        # A removed field has no manager, so no rule that names one can hide a removal.
-        self.ignored = self.rules.cover(edit, () if edit.value is ABSENT else (edit.manager,))
         self.in_git, self.git_value = git_declares(app, self.child, edit.path)
         if self.in_git is None and self.mode is ApplyMode.SERVER_SIDE and self._was_added():
             self.in_git = False
+        # A rule that names a manager hides only a value that differs from the source's.
+        self.modifies = edit.value is not ABSENT and self.in_git is not False
+        self.ignored = self.rules.cover(edit, (edit.manager,) * self.modifies)
 
     def hook(self) -> Stance | None:
-        if HOOK not in self.child.annotations:
+        obj = self.child.object
+        if not hooks.is_hook(obj) or hooks.is_skipped(obj):
             return None
-        reason = f"it is a hook of {self.app}, which makes it anew"
-        return Stance(Verdict.ON_NEXT_SYNC, reason, "at the next full sync")
-
-    def namespace(self) -> Stance | None:
-        if not (place := namespace_metadata(self.app, self.edit)):
-            return None
-        wanted = get(self.app.object, place)
-        if wanted is ABSENT or same(wanted, self.edit.value):
-            reason = f"{self.app} has no other value in managedNamespaceMetadata"
-            return Stance(Verdict.HOLDS, reason)
-        reason = f"{self.app} sets it in managedNamespaceMetadata, which no ignore rule reaches"
-        return Stance(Verdict.ON_NEXT_SYNC, reason, "at the next sync")
+        if not (when := hooks.next_run(obj)):
+            return Stance(Verdict.HOLDS, f"it is a hook that no sync of {self.app} runs")
+        if not hooks.is_kept(obj):
+            reason = f"it is a hook of {self.app}, which makes it anew"
+        elif self.in_git is False or self._was_applied:
+            return Stance(Verdict.HOLDS, f"it is a hook that {self.app} applies in place")
+        else:
+            reason = f"it is a hook of {self.app}, which applies it again"
+        return Stance(Verdict.ON_NEXT_SYNC, reason, when)
 
     def awaiting_prune(self) -> Stance | None:
-        if not (self.app.listed(self.child.identity) or {}).get("requiresPruning"):
+        if not awaits_prune(self.app, self.child.identity):
             return None
         warning = "A sync with pruning deletes the whole object."
         return Stance(Verdict.HOLDS, f"{self.app} no longer declares this object", "", (warning,))
 
     def respected(self) -> Stance | None:
-        if not (self.ignored and self.rules.sends_live_values):
+        # An edit that changes nothing leaves the field with those who hold it.
+        stays = not self.edit.changes and respects_ignoring(self.app, self.child, self.edit.path)
+        if not ((stays and self.modifies) or (self.ignored and self.rules.sends_live_values)):
             return None
+        by_manager = not self.rules.cover(self.edit)
+        if by_manager and self.edit.manager == self._migrated_manager:
+            reason = (
+                f"{self.app} ignores what {self.edit.manager} holds, but a server-side sync takes "
+                "that manager's fields over"
+            )
+            return Stance(Verdict.ON_NEXT_SYNC, reason, "after the next sync of this object")
+        erased = self.mode is ApplyMode.REPLACE or self._enters_last_applied
+        if by_manager and erased and self.in_git is None:
+            return self._unknown(
+                f"{self.app} respects a manager's edit only if it declares the field, which the "
+                "objects do not show"
+            )
         if self.rules.cover_plain_twin(self.edit):
             reason = f"{self.app} ignores this field, and respects that in a sync"
             return Stance(Verdict.HOLDS, reason)
@@ -88,20 +148,80 @@ class _Case:
         return Stance(Verdict.ON_NEXT_SYNC, reason, "at the next sync")
 
     def same_value(self) -> Stance | None:
-        if self.in_git and same(self.git_value, self.edit.value):
+        if not self._was_applied:
+            return None
+        if not may_be_copied(self.app, self.child, self.edit.path, self.git_value):
             return Stance(Verdict.HOLDS, f"{self.app} declares that value")
-        return None
+        return self._unknown(
+            f"{self.app} last applied that value, but a sync with {RESPECT} may have copied it "
+            "from the live object"
+        )
+
+    @property
+    def _was_applied(self) -> bool:
+        return bool(self.in_git) and same(self.git_value, self.edit.value)
+
+    def _unknown(self, reason: str) -> Stance:
+        return Stance(Verdict.UNKNOWN, reason, command=f"argocd app manifests {self.app.cli_name}")
+
+    def migrated(self) -> Stance | None:
+        """A server-side sync first takes over one manager's fields, and so drops those it lacks."""
+        if self.in_git is not False or self.edit.value is ABSENT or not self._migrated_manager:
+            return None
+        held = managed.holders_in(self.child.object, self.edit.path)
+        authors = [self.edit.manager] if self.edit.manager else [e.manager for e in held]
+        if authors not in ([self._migrated_manager], [managers.KUBECTL_APPLY]):
+            return None
+        reason = (
+            f"a server-side sync of {self.app} takes over the fields of {authors[0]}, "
+            "and drops those that its source lacks"
+        )
+        warning = "Make it with kubectl patch, edit or set instead."
+        return Stance(Verdict.ON_NEXT_SYNC, reason, _NEXT_OF_OBJECT, (warning,))
+
+    @cached_property
+    def _migrated_manager(self) -> str | None:
+        return migrated_manager(self.app, self.app.options(self.child.object))
+
+    def in_last_applied(self) -> Stance | None:
+        if self.in_git is not False or not self._enters_last_applied:
+            return None
+        reason = (
+            f"kubectl apply puts it in last-applied, so {self.app} takes it for its own "
+            "and removes it"
+        )
+        if self._diffs_on_server:
+            reason += ", though its server-side diff shows no drift"
+            return Stance(Verdict.ON_NEXT_SYNC, reason, _NEXT_OF_OBJECT)
+        if self.ignored and self._leaves_an_empty_map:
+            reason += ": its ignore rule leaves the map around it, which is drift too"
+            return undone(self.app, self._state, reason)
+        return self._undone(reason)
+
+    @property
+    def _leaves_an_empty_map(self) -> bool:
+        around = self.edit.path[:-1]
+        is_new = bool(around) and get(self.child.object, around) is ABSENT
+        whole = Edit(self.child, around, get(self.edit.result, around))
+        return is_new and not self.rules.cover(whole)
+
+    @property
+    def _enters_last_applied(self) -> bool:
+        """The API server keeps an existing last-applied up to date for kubectl's own applies."""
+        edit, kept = self.edit, declared.last_applied(self.child) is not None
+        recorded = edit.manager == managers.KUBECTL_APPLY or (edit.is_server_side_apply and kept)
+        return recorded and self._reads_last_applied
+
+    @property
+    def _reads_last_applied(self) -> bool:
+        asked = self.app.options(self.child.object).server_side
+        return not asked and self.mode is not ApplyMode.SERVER_SIDE
 
     def undeclared(self) -> Stance | None:
         if self.in_git is not False or self.mode is ApplyMode.REPLACE:
             return None
         warnings = ["A sync with --replace would still erase it."]
-        if self.mode is ApplyMode.CLIENT_SIDE:
-            if self.edit.manager == managers.KUBECTL_APPLY:
-                return self._undone(
-                    f"kubectl apply puts it in last-applied, so {self.app} takes it for its own "
-                    "and removes it"
-                )
+        if self._reads_last_applied or self._migrated_manager == managers.KUBECTL_APPLY:
             warnings.append(
                 "Make it with kubectl patch, edit or set. "
                 "Made with kubectl apply, it does not hold."
@@ -110,27 +230,25 @@ class _Case:
         return Stance(Verdict.HOLDS, reason, "", () if self.edit.value is ABSENT else (*warnings,))
 
     def doubtful_rule(self) -> Stance | None:
-        if not self._acts:
+        if self._acts is False:
             return None
         possible = [name for name in self.rules.trusted_managers if managers.is_client(name)]
-        if possible and not self.edit.manager and self.edit.value is not ABSENT:
+        if possible and not self.edit.manager and self.modifies:
             return Stance(
                 Verdict.UNKNOWN,
                 f"a rule ignores edits made as {', '.join(possible)}; say with --field-manager "
                 "which manager yours has",
             )
-        if skipped := self.rules.unevaluated:
-            reason = f"the ignore rule {skipped[0]!r} is not run here; try it with jq"
+        if reason := self.rules.unevaluated(self.edit):
             return Stance(Verdict.UNKNOWN, reason)
         return None
 
     def declaration_unknown(self) -> Stance | None:
         # Declared or not, a Replace that nothing sets off now erases it later.
-        if self.in_git is not None or (self.mode is ApplyMode.REPLACE and not self._acts):
+        if self.in_git is not None or (self.mode is ApplyMode.REPLACE and self._acts is False):
             return None
         reason = f"the objects do not show whether {self.app} declares this field ({self.mode})"
-        qualified = self.app.instance_name.replace("_", "/")
-        return Stance(Verdict.UNKNOWN, reason, command=f"argocd app manifests {quote(qualified)}")
+        return self._unknown(reason)
 
     def erased_by_replace(self) -> Stance | None:
         if self.in_git:
@@ -143,10 +261,24 @@ class _Case:
             return None
         if not same(self.git_value, _cut_to(self.edit.value, self.git_value)):
             return None
+        if self._acts is not False and self._diffs_on_server:
+            reason = f"{self.app} compares by server-side diff, which may or may not see this key"
+            return Stance(Verdict.UNKNOWN, f"{reason}; a sync removes it", _NEXT_OF_OBJECT)
         reason = f"{self.app} overlooks keys added inside a custom resource's list"
         return Stance(Verdict.ON_NEXT_SYNC, f"{reason}, but a sync replaces it", _NEXT_OF_OBJECT)
 
+    @property
+    def _diffs_on_server(self) -> bool:
+        own = string(self.app.observation.annotations, COMPARE_OPTIONS)
+        asked = self.app.installation.is_on(installation.SERVER_SIDE_DIFF)
+        return (asked or "ServerSideDiff=true" in own) and "ServerSideDiff=false" not in own
+
     def ignored_only_in_diffs(self) -> Stance | None:
+        if ignore.hides_aggregated_rules(self.app.settings, self.edit):
+            reason = (
+                f"ignoreAggregatedRoles hides the rules from {self.app}, but a sync writes them"
+            )
+            return Stance(Verdict.ON_NEXT_SYNC, reason, _NEXT_OF_OBJECT)
         if not self.ignored:
             return None
         reason = f"{self.app} ignores this field when it compares, but without {RESPECT}"
@@ -158,36 +290,23 @@ class _Case:
         return self._undone(f"{self.app} declares this field ({self.mode}), {state}")
 
     def _undone(self, reason: str) -> Stance:
-        verdict = Verdict.REVERTED if self._acts else Verdict.ON_NEXT_SYNC
-        return Stance(verdict, reason, self._state.when)
+        return undone(self.app, self._state._replace(acts=self._acts), reason)
 
     @property
-    def _acts(self) -> bool:
-        return self._state.acts and not self.ignored
+    def _acts(self) -> bool | None:
+        return not self.ignored and self._state.acts
 
     @cached_property
     def _state(self) -> policy.SyncState:
-        state = policy.sync_state(self.app)
-        if state.acts and not marks.is_marked(self.child):
-            # Without a mark, as on a CRD, a change does not wake the Application.
-            return state._replace(when="at its next refresh, in up to 3 minutes")
-        return state
+        return sync_state(self.app, self.child)
 
     def _was_added(self) -> bool:
         """Whether the history shows that the field came from someone else, not from a sync."""
         versions = (
             v for v in self.app.view.history(self.child.identity) if v.uid == self.child.uid
         )
-        sent = {declared.sent_by(version, self.edit.path, SYNC_MANAGERS) for version in versions}
+        sent = {declared.sent_by(v, self.edit.path, marks.sync_managers(v)) for v in versions}
         return False in sent and True not in sent
-
-
-def namespace_metadata(app: ArgoApp, edit: Edit) -> Path | None:
-    """Where an Application has a field of its destination namespace, which no manifest declares."""
-    child = edit.target.identity
-    if child.group_kind != NAMESPACE or app.listed(child):
-        return None
-    return "spec", "syncPolicy", "managedNamespaceMetadata", *edit.path[1:]
 
 
 def _cut_to(live: Any, manifest: Any) -> Any:

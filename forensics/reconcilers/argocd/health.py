@@ -49,6 +49,14 @@ def doubts(app: ArgoApp, moment: Time | None) -> Iterator[FalseGreen]:
             summary=f"its last comparison is {format_duration(moment - reconciled)} old; {rhythm}",
             evidence=evidence,
         )
+    hydration = mapping(status, "sourceHydrator", "currentOperation")
+    if app.hydrator and hydration.get("phase") == "Failed":
+        yield FalseGreen(
+            kind=FalseGreenKind.STALE,
+            object=subject,
+            summary="its last hydration failed, so the branch that it compares with is behind",
+            evidence=[f"status.sourceHydrator says: {string(hydration, 'message')}", *evidence],
+        )
     compared = mapping(status, "sync", "comparedTo")
     if _targets(compared) and _targets(compared) != _targets(app.spec):
         yield FalseGreen(
@@ -68,20 +76,23 @@ def progress(app: ArgoApp) -> str | None:
         applied = last.phase == "Succeeded"
         return f"{state}, {'which was applied' if applied else f'whose sync is {last.phase}'}"
     previous = f"; the last sync was to {short(last.revisions)}" if last else ""
-    return f"{state}, which no sync has applied{previous}"
+    # In a monorepo most commits change nothing that this Application renders.
+    fate = "needed no sync" if status == Sync.SYNCED else "no sync has applied"
+    return f"{state}, which {fate}{previous}"
 
 
 def _details(app: ArgoApp, status: Object) -> Iterator[str]:
     if not status:
         yield "Argo CD has written no status"
+    for entry in mappings(status, "conditions"):
+        yield f"{string(entry, 'type')}: {string(entry, 'message')}"
+    if (last := app.last_sync) and last.phase not in ("", "Succeeded"):
+        message = string(last.state, "message")
+        yield f"the last sync's phase is {last.phase}{f': {message}' * bool(message)}"
     for entry in mappings(status, "resources"):
         if entry.get("status") == Sync.OUT_OF_SYNC:
             pruning = ": it is no longer in the source" if entry.get("requiresPruning") else ""
             yield f"{string(entry, 'kind')}/{string(entry, 'name')} is OutOfSync{pruning}"
-    for entry in mappings(status, "conditions"):
-        yield f"{string(entry, 'type')}: {string(entry, 'message')}"
-    if (last := app.last_sync) and last.phase not in ("", "Succeeded"):
-        yield f"the last sync's phase is {last.phase}: {string(last.state, 'message')}"
 
 
 def _period(app: ArgoApp) -> int:

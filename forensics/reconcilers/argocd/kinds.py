@@ -10,6 +10,7 @@ TRACKING_ID = "argocd.argoproj.io/tracking-id"
 INSTALLATION_ID = "argocd.argoproj.io/installation-id"
 INSTANCE_LABEL = "app.kubernetes.io/instance"
 SKIP_RECONCILE = "argocd.argoproj.io/skip-reconcile"
+COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
 HOOK = "argocd.argoproj.io/hook"
 CLUSTER_SECRET_LABEL = "argocd.argoproj.io/secret-type"
 #: Annotations that ask for work or note it down, and that an ApplicationSet leaves alone.
@@ -19,9 +20,19 @@ TRANSIENT_ANNOTATIONS = (
     "notified.notifications.argoproj.io",
 )
 
+#: How the finalizers begin that the application controller sets for a source's deletion hooks.
+HOOK_FINALIZERS = (
+    "pre-delete-finalizer.argocd.argoproj.io",
+    "post-delete-finalizer.argocd.argoproj.io",
+)
+RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+
 SYNC_MANAGER = "argocd-controller"
 APPLICATION_CONTROLLER = "argocd-application-controller"
-#: What a sync writes as, depending on the version and on Replace.
-SYNC_MANAGERS = (SYNC_MANAGER, APPLICATION_CONTROLLER, "argocd")
+#: The program's plain name. `argocd --core` writes under it, and so have some controllers.
+PROGRAM = "argocd"
+CONTROLLER_MANAGERS = (SYNC_MANAGER, APPLICATION_CONTROLLER)
+#: What a sync may write as, depending on the version and on Replace.
+SYNC_MANAGERS = (*CONTROLLER_MANAGERS, PROGRAM)
 APPLICATION_SET_MANAGER = "argocd-applicationset-controller"
 SERVER_MANAGER = "argocd-server"

@@ -74,6 +74,11 @@ class Operation:
         return count if isinstance(count, int) else 0
 
     @property
+    def heal_attempts(self) -> int:
+        count = dig(self.request, "sync", "autoHealAttemptsCount")
+        return count if isinstance(count, int) else 0
+
+    @property
     def started_at(self) -> Time | None:
         return parse_time(self.state.get("startedAt"))
 
@@ -84,6 +89,11 @@ class Operation:
     @property
     def dry_run(self) -> bool:
         return bool(dig(self.request, "sync", "dryRun"))
+
+    @property
+    def local(self) -> bool:
+        """Until the next sync, the Application is compared with the manifests that it carried."""
+        return bool(dig(self.request, "sync", "manifests"))
 
     def result_for(self, identity: Identity) -> Object | None:
         return entry_for(self._results, identity)
@@ -166,6 +176,13 @@ def around(view: View, app: Identity, moment: Time) -> list[Operation]:
         if state and not unfinished and not any(op.state == state for op in found):
             found.append(Operation(mapping(state, "operation"), state))
     return found
+
+
+def onwards(view: View, app: Identity, moment: Time) -> Sequence[Observation]:
+    """The Application's version at a moment, and the next few."""
+    history = view.history(app, moment)
+    start = max(bisect_left(history, moment, key=lambda v: v.moment) - 1, 0)
+    return history[start : start + _LOOK_AHEAD]
 
 
 def from_history(app: Observation) -> Iterator[Operation]:

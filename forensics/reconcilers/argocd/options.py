@@ -41,6 +41,15 @@ class SyncOptions(NamedTuple):
         return {"false": "disabled", "confirm": "confirm"}.get(self._value("Prune"), "enabled")
 
     @property
+    def spares(self) -> bool:
+        """The object outlives its Application."""
+        return self._value("Delete") == "false"
+
+    @property
+    def confirms_deletion(self) -> bool:
+        return self._value("Delete") == "confirm"
+
+    @property
     def propagation(self) -> str:
         return self._value("PrunePropagationPolicy") or "foreground"
 

@@ -1,29 +1,22 @@
 """When an Application syncs by itself."""
 
-from datetime import UTC, datetime, tzinfo
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from forensics.errors import UsageError
-from forensics.evidence.observations import Observation
 from forensics.kube.paths import Path, put
-from forensics.kube.times import SECOND, Time, format_duration, parse_duration, to_datetime
-from forensics.kube.values import Object, dig, mapping, mappings, show, string, strings
+from forensics.kube.times import SECOND, format_duration
+from forensics.kube.values import Object, dig, mapping, mappings, show, string, without_empties
+from forensics.reconcilers.argocd import installation, windows
 from forensics.reconcilers.argocd.operations import Operation, revisions
-from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp, is_automated
+from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp, is_automated, source_specs
 
-WINDOWS = ("spec", "syncWindows")
-ALWAYS = "* * * * *"
-APPLICATIONS_SYNC = ("spec", "syncPolicy", "applicationsSync")
-# Seconds between self-heals, by how many came before.
-_BACKOFF = (0, 2, 6, 18, 54, 162, 300)
+_BLINDING_ERRORS = ("ComparisonError", "InvalidSpecError", "UnknownError")
 
 
 class SyncState(NamedTuple):
     """Whether drift would start a sync now."""
 
-    acts: bool
+    #: None where the evidence cannot tell.
+    acts: bool | None
     state: str
     when: str
 
@@ -35,19 +28,48 @@ def sync_state(app: ArgoApp) -> SyncState:
     if last and last.phase == "Running" and last.retries:
         state = f"a failing sync is being retried ({string(last.state, 'message')})"
         return SyncState(True, state, "at its next attempt, unless the server refuses that write")
+    if dig(app.object, "metadata", "deletionTimestamp"):
+        when = "only if someone syncs it; a cascading deletion removes the whole object"
+        return SyncState(False, "it is being deleted, which stops automated sync", when)
     if not app.automated:
         return SyncState(False, "automated sync is off", "when someone next syncs it")
-    if blocking_window(app):
-        return SyncState(False, "a sync window blocks it", "when the sync window opens")
-    if _has_unsynced_revision(app, last):
-        state = "its current revision has never been synced, so any drift starts a full sync"
-        return SyncState(True, state, "within seconds")
+    block, doubt = windows.of(app)
+    if block and block.fault:
+        state = f"an invalid sync window of {block.project.identity} blocks every sync"
+        return SyncState(False, f"{state} ({block.fault})", "once that window is mended")
+    if block:
+        state = f"a sync window of {block.project.identity} blocks it"
+        return SyncState(False, state, "when the sync window opens")
+    unhindered = _by_policy(app, last)
+    if string(app.status, "sync", "status") == "Unknown":
+        state = f"it starts no sync while its sync status is Unknown{_errors(app)}"
+        when = "as soon as it can compare again" if unhindered.acts else unhindered.when
+        return SyncState(False, state, when)
+    if doubt and unhindered.acts:
+        return SyncState(None, doubt, "within seconds, or when the sync window opens")
+    return unhindered
+
+
+def holds_commits_back(app: ArgoApp) -> SyncState | None:
+    """Why a new commit would start no sync."""
+    state = sync_state(app)
+    return None if state.acts or state == _by_policy(app, app.last_sync) else state
+
+
+def _by_policy(app: ArgoApp, last: Operation | None) -> SyncState:
+    if unsynced := _unsynced(app, last):
+        return SyncState(True, f"{unsynced}, so any drift starts a full sync", "within seconds")
     if last and last.phase in ("Failed", "Error"):
         state = "its last sync failed, and self-heal does not try again"
         return SyncState(False, state, "at the next commit or manual sync")
     if dig(app.object, *AUTOMATED, "selfHeal") is not True:
         return SyncState(False, "selfHeal is off", "at the next commit or manual sync")
-    return SyncState(True, "self-heal is on", _backoff(last, app.view.moment))
+    return SyncState(True, "self-heal is on", _backoff(app, last))
+
+
+def _errors(app: ArgoApp) -> str:
+    found = (c for c in mappings(app.status, "conditions") if c.get("type") in _BLINDING_ERRORS)
+    return "".join(f" ({error['type']}: {string(error, 'message')})" for error in found)
 
 
 def meaning(path: Path, value: Any) -> str | None:
@@ -63,74 +85,58 @@ def meaning(path: Path, value: Any) -> str | None:
     return None
 
 
-def never_updates(application_set: Observation) -> str | None:
-    """Its policy, if that keeps it from changing its Applications."""
-    mode = string(application_set.object, *APPLICATIONS_SYNC)
-    return mode if mode in ("create-only", "create-delete") else None
-
-
-def blocking_window(app: ArgoApp) -> tuple[Observation, Object] | None:
-    """A sync window that blocks automated syncs now, and the project that has it."""
-    project, moment = app.project, app.view.moment
-    if project is None or moment is None:
-        return None
-    windows = [w for w in mappings(project.object, *WINDOWS) if _matches(w, app)]
-    denying = [w for w in windows if w.get("kind") == "deny" and _is_open(w, moment)]
-    allowing = [w for w in windows if w.get("kind") == "allow"]
-    blockers = denying or ([] if any(_is_open(w, moment) for w in allowing) else allowing)
-    return (project, blockers[0]) if blockers else None
-
-
-def _has_unsynced_revision(app: ArgoApp, last: Operation | None) -> bool:
+def _unsynced(app: ArgoApp, last: Operation | None) -> str | None:
+    """What it has not tried to sync yet. Without drift that stays so, since it is Synced."""
+    never = "its current revision has never been synced"
     if last is None:
-        return bool(app.revisions)
+        return never if app.revisions else None
     result = mapping(last.state, "syncResult")
-    if not (last.finished and result and app.revisions):
-        return False
+    if not (last.finished and result):
+        return None
     # With this annotation, commits outside the Application's paths do not count as new.
     narrowed = "argocd.argoproj.io/manifest-generate-paths" in app.observation.annotations
-    return revisions(result) != app.revisions and not narrowed
+    if app.revisions and revisions(result) != app.revisions and not narrowed:
+        return never
+    return None if is_current(app, result) else "its source was changed after the last sync"
 
 
-def _backoff(last: Operation | None, now: Time | None) -> str:
-    attempts = dig(last.request, "sync", "autoHealAttemptsCount") if last else 0
-    if last is None or not isinstance(attempts, int) or attempts < 1:
+def is_current(app: ArgoApp, record: Object) -> bool:
+    """Unless the record of a sync or a comparison names other sources than the spec does."""
+    recorded = _as_read(record)
+    return not any(recorded) or recorded == _as_read(app.spec)
+
+
+def _as_read(holder: Object) -> list[Any]:
+    return [without_empties(bare(source)) for source in source_specs(holder)]
+
+
+def bare(value: Any) -> Any:
+    """Part of a source as Go structs have it, in which false and 0 are the same as nothing."""
+    if isinstance(value, dict):
+        return {k: v if k == "valuesObject" else bare(v) for k, v in value.items() if v}
+    return [*map(bare, value)] if isinstance(value, list) else value
+
+
+def _backoff(app: ArgoApp, last: Operation | None) -> str:
+    if last is None:
         return "within seconds"
-    wait = _BACKOFF[min(attempts, len(_BACKOFF) - 1)] * SECOND
-    if now is not None and last.finished_at is not None:
-        wait -= now - last.finished_at
+    count, flags = dig(last.request, "sync", "autoHealAttemptsCount"), app.installation
+    attempts = count if isinstance(count, int) and count > 0 else 0
+    if start := flags.number(installation.BACKOFF_START, 2):
+        longest = flags.number(installation.BACKOFF_CAP, 300) * SECOND
+        growth = (flags.number(installation.BACKOFF_FACTOR, 3) or 1) ** min(
+            max(attempts, 1) - 1, 16
+        )
+        wait = start * growth * SECOND if attempts else 0
+        wait = min(wait, longest or wait)
+        cause = f"self-heal is backing off after {attempts} in a row"
+        limit = f" to {format_duration(longest)}" if longest else ""
+        later = f"; repeated self-heals back off{limit}" if attempts else ""
+    else:
+        wait = flags.number(installation.HEAL_TIMEOUT, 0) * SECOND
+        cause, later = f"self-heal waits {format_duration(wait)} after each sync", ""
+    if app.view.moment is not None and last.finished_at is not None:
+        wait -= app.view.moment - last.finished_at
     if wait < 2 * SECOND:
-        return "within seconds; repeated self-heals back off to 5 minutes"
-    return f"in up to {format_duration(wait)}: self-heal is backing off after {attempts} in a row"
-
-
-def _matches(window: Object, app: ArgoApp) -> bool:
-    destination = app.destination
-    subjects = {
-        "applications": [app.identity.name],
-        "clusters": [string(destination, "name"), string(destination, "server")],
-        "namespaces": [string(destination, "namespace")],
-    }
-    results = [
-        any(fnmatchcase(name, pattern) for pattern in patterns for name in names if name)
-        for key, names in subjects.items()
-        if (patterns := strings(window, key))
-    ]
-    return bool(results) and (all if window.get("andOperator") else any)(results)
-
-
-def _is_open(window: Object, moment: Time) -> bool:
-    from croniter import croniter
-
-    zone: tzinfo
-    try:
-        zone = ZoneInfo(string(window, "timeZone") or "UTC")
-    except (ZoneInfoNotFoundError, ValueError):
-        zone = UTC
-    try:
-        earliest = to_datetime(moment - parse_duration(string(window, "duration")))
-        opens = croniter(string(window, "schedule"), earliest.astimezone(zone)).get_next(datetime)
-    except (UsageError, ValueError, OverflowError):
-        # Argo CD refuses to sync at all while a window is invalid.
-        return window.get("kind") == "deny"
-    return bool(opens < to_datetime(moment))
+        return f"within seconds{later}"
+    return f"in up to {format_duration(wait)}: {cause}"

@@ -1,26 +1,27 @@
-"""The one reader of an Application, and of the installation that it belongs to."""
+"""The one reader of an Application."""
 
 import base64
 import binascii
-import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
+from functools import cached_property
+from shlex import quote
 
+from forensics.evidence.credentials import without_credentials
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
-from forensics.kube.identity import CONFIG_MAP, SECRET, GroupKind, Identity
+from forensics.kube.identity import SECRET, Identity
+from forensics.kube.tokens import with_masked_urls
 from forensics.kube.values import Object, dig, mapping, mappings, string, strings
 from forensics.reconcilers.argocd import kinds, marks
-from forensics.reconcilers.argocd.embedded import embedded_yaml
-from forensics.reconcilers.argocd.ignore import IgnoreRules, selects
+from forensics.reconcilers.argocd.ignore import IgnoreRules, selects, system_rules
+from forensics.reconcilers.argocd.installation import Installation
 from forensics.reconcilers.argocd.operations import Operation, revisions
 from forensics.reconcilers.argocd.options import OPTIONS, RESPECT, SyncOptions
 from forensics.reconcilers.argocd.resources import entry_for, identity_of
 from forensics.results.causes import SourceRef
 
 AUTOMATED = ("spec", "syncPolicy", "automated")
-_IN_CLUSTER = {"https://kubernetes.default.svc", "in-cluster"}
-_SYSTEM_RULES = "resource.customizations.ignoreDifferences."
+IN_CLUSTER = {"https://kubernetes.default.svc", "in-cluster"}
 
 
 class ArgoApp:
@@ -30,7 +31,6 @@ class ArgoApp:
         self.view, self.observation = view, observation
         self.identity, self.object = observation.identity, observation.object
         self.spec, self.status = mapping(self.object, "spec"), mapping(self.object, "status")
-        self._settings: Object | None = None
 
     def __str__(self) -> str:
         return str(self.identity)
@@ -41,33 +41,29 @@ class ArgoApp:
     def control_namespace(self) -> str:
         return string(self.status, "controllerNamespace") or self.identity.namespace
 
+    @cached_property
+    def installation(self) -> Installation:
+        return Installation(self.view, self.identity, self.control_namespace)
+
     @property
     def settings(self) -> Object:
-        """The data of `argocd-cm`; empty if it cannot be seen."""
-        if self._settings is None:
-            found = self.view.get(self._beside_controller(CONFIG_MAP, "argocd-cm")).last_seen
-            self._settings = mapping(found.object, "data") if found else {}
-        return self._settings
+        return self.installation.settings
 
     @property
     def project(self) -> Observation | None:
         return self.view.get(project_of(self.observation)).last_seen
 
     @property
-    def knows_enabled(self) -> bool | None:
-        """Whether this Argo CD is 3.1 or later, which added `automated.enabled`."""
-        kind = GroupKind("apps", "StatefulSet")
-        found = self.view.get(self._beside_controller(kind, kinds.APPLICATION_CONTROLLER))
-        controller = found.last_seen.object if found.last_seen else {}
-        for container in mappings(controller, "spec", "template", "spec", "containers"):
-            if version := re.search(r":v(\d+)\.(\d+)", string(container, "image")):
-                return (int(version[1]), int(version[2])) >= (3, 1)
+    def at_least_3_1(self) -> bool | None:
+        """That version added `automated.enabled`, and the migration from client-side apply."""
+        if version := self.installation.version:
+            return version >= (3, 1)
+        results = mappings(self.status, "operationState", "syncResult", "resources")
+        if any("images" in result for result in results):
+            return True
         # `sourceHydrator` is in every status from 2.14 on.
         is_recent = {"sourceHydrator", "resourceHealthSource"} & set(self.status)
         return False if self.status.get("reconciledAt") and not is_recent else None
-
-    def _beside_controller(self, kind: GroupKind, name: str) -> Identity:
-        return self.identity.sibling(kind, name, self.control_namespace)
 
     # Its destination
 
@@ -84,7 +80,7 @@ class ArgoApp:
                 return cluster.name
         if secret := self.cluster_secret:
             names |= _addresses(secret)
-        if not names or names & _IN_CLUSTER:
+        if not names or names & IN_CLUSTER:
             return self.identity.cluster
         by_server = [c.name for c in clusters if _plain(c.server) in names]
         by_name = [c.name for c in clusters if names & {c.name, *c.contexts}]
@@ -94,7 +90,7 @@ class ArgoApp:
     def cluster_secret(self) -> Observation | None:
         """The Secret that registers a remote destination."""
         names, home = self._destination_names, self.control_namespace
-        if not names or names & _IN_CLUSTER:
+        if not names or names & IN_CLUSTER:
             return None
         for secret in self.view.find(SECRET, cluster=self.identity.cluster, namespace=home):
             is_cluster = secret.labels.get(kinds.CLUSTER_SECRET_LABEL) == "cluster"
@@ -115,17 +111,27 @@ class ArgoApp:
 
     @property
     def sources(self) -> list[SourceRef]:
-        resolved = iter(self.revisions)
+        """Where a change is committed. The hydrator overwrites the branch that is synced."""
+        dry = string(self.status, "sourceHydrator", "lastSuccessfulOperation", "drySHA")
+        resolved = iter([dry] if self.hydrator else self.revisions)
         return [
             SourceRef(
-                url=string(source, "repoURL"),
+                url=repository(source),
                 path=string(source, "path") or string(source, "chart") or None,
                 target=string(source, "targetRevision") or "HEAD",
                 revision=next(resolved, None) or None,
             )
-            for source in source_specs(self.spec)
+            for source in self.authored_sources
             if source
         ]
+
+    @property
+    def authored_sources(self) -> list[Object]:
+        return [mapping(self.hydrator, "drySource")] if self.hydrator else source_specs(self.spec)
+
+    @property
+    def hydrator(self) -> Object:
+        return mapping(self.spec, "sourceHydrator")
 
     # Its resource list
 
@@ -145,6 +151,10 @@ class ArgoApp:
         """What its marks call it."""
         namespace, name = self.identity.namespace, self.identity.name
         return name if namespace == self.control_namespace else f"{namespace}_{name}"
+
+    @property
+    def cli_name(self) -> str:
+        return quote(self.instance_name.replace("_", "/"))
 
     @property
     def tracking_method(self) -> str:
@@ -169,6 +179,15 @@ class ArgoApp:
         keys = (self.tracking_label,) if self.tracking_label else marks.USUAL_LABELS
         return next((key for key in keys if self.is_called(child.labels.get(key))), None)
 
+    def is_outmarked(self, child: Observation) -> bool:
+        """Whether an object's mark shows that another Application synced it last."""
+        if self.tracks_by("annotation") and (named := marks.annotated_instance(child)):
+            return not self.is_called(named)
+        if not self.tracks_by("label") or self.label_naming_it(child):
+            return False
+        listing = self.view.referrers(child.identity, kinds.APPLICATION, anywhere=True)
+        return any(ArgoApp(self.view, other).label_naming_it(child) for other in listing)
+
     def tracks_by(self, mark: str) -> bool:
         """Unless its settings name the other mark. The default differs between versions."""
         return not self.tracking_method or self.tracking_method.startswith(mark)
@@ -177,6 +196,9 @@ class ArgoApp:
 
     @property
     def automated(self) -> bool:
+        if dig(self.object, *AUTOMATED, "enabled") is False:
+            version = self.installation.version
+            return version is not None and version < (3, 1)
         return is_automated(self.object)
 
     @property
@@ -201,12 +223,7 @@ class ArgoApp:
     def ignore_rules(self, member: Identity) -> IgnoreRules:
         """Its own rules and `argocd-cm`'s that select an object."""
         rules = [rule for rule in mappings(self.spec, "ignoreDifferences") if selects(rule, member)]
-        kind = f"{member.group}_{member.kind}" if member.group else member.kind
-        for key, text in self.settings.items():
-            scope = key.removeprefix(_SYSTEM_RULES)
-            applies = scope != key and (scope == "all" or fnmatchcase(kind, scope))
-            if applies and isinstance(text, str) and (rule := embedded_yaml(text)):
-                rules.append(rule)
+        rules += system_rules(self.settings, member)
         return IgnoreRules(rules, self.options().on(RESPECT))
 
 
@@ -217,6 +234,12 @@ def project_of(app: Observation) -> Identity:
 
 
 def source_specs(holder: Object) -> list[Object]:
+    """What is compared and synced."""
+    if hydrator := mapping(holder, "sourceHydrator"):
+        synced = mapping(hydrator, "syncSource")
+        url = string(synced, "repoURL") or string(hydrator, "drySource", "repoURL")
+        branch = string(synced, "targetBranch")
+        return [{"repoURL": url, "path": string(synced, "path"), "targetRevision": branch}]
     return mappings(holder, "sources") or [mapping(holder, "source")]
 
 
@@ -229,18 +252,22 @@ def skips_reconcile(obj: Observation) -> bool:
     return string(obj.annotations, kinds.SKIP_RECONCILE).lower() in ("true", "t", "1")
 
 
+def cluster_data(secret: Observation, key: str) -> str:
+    """The `name` or `server` of a cluster Secret, which are not hidden."""
+    try:
+        encoded = base64.b64decode(string(secret.object, "data", key), validate=True)
+    except (binascii.Error, ValueError):
+        return ""
+    return encoded.decode(errors="replace") or string(secret.object, "stringData", key)
+
+
 def _addresses(secret: Observation) -> set[str]:
-    found = set()
-    for key in ("name", "server"):
-        try:
-            encoded = base64.b64decode(string(secret.object, "data", key), validate=True)
-        except (binascii.Error, ValueError):
-            continue
-        found.add(
-            _plain(encoded.decode(errors="replace") or string(secret.object, "stringData", key))
-        )
-    return found - {""}
+    return {_plain(cluster_data(secret, key)) for key in ("name", "server")} - {""}
+
+
+def repository(source: Object) -> str:
+    return with_masked_urls(string(source, "repoURL"))
 
 
 def _plain(address: str) -> str:
-    return address.rstrip("/").removesuffix(":443")
+    return without_credentials(address).rstrip("/").removesuffix(":443")

@@ -19,19 +19,19 @@ _ACTION = re.compile(r"(.+?) ((?:updated|deleted|created|patched|ran action) .*)
 def person(view: View, write: Write, app: Identity | None) -> str | None:
     """`app` is the Application that manages the written object, if one does."""
     target = write.after.identity
-    moment, deletion = write.after.moment, not write.path and write.before is not None
+    deletion = not write.path and write.before is not None
     tied: set[str] = set()
     close: set[str] = set()
     if target.group_kind == APPLICATION:
         wanted = "deleted application" if deletion else "updated application spec"
         wanted = "created application" if write.before is None else wanted
-        for event, user, action in _actions(view, target, moment):
+        for event, user, action in _actions(view, target, write.after):
             if action == wanted:
                 # The Event cites the version that the server read before it wrote.
                 cited = string(event.object, "involvedObject", "resourceVersion")
                 is_tied = write.before is not None and cited == write.before.resource_version
                 (tied if is_tied or deletion else close).add(user)
-    for _, user, action in _actions(view, app, moment) if app else ():
+    for _, user, action in _actions(view, app, write.after) if app else ():
         if _concerns(action, target) and action.startswith("deleted") == deletion:
             (tied if deletion else close).add(user)
     # A nearby Event picks among people, but does not show that the server made this write.
@@ -52,8 +52,10 @@ def _concerns(action: str, target: Identity) -> bool:
     return action.endswith((f"{kind} '{target.name}'", f"{kind}/{target.name}"))
 
 
-def _actions(view: View, app: Identity, moment: int) -> Iterator[tuple[Observation, str, str]]:
-    for event in events.near(view, app, moment, *_REASONS):
+def _actions(
+    view: View, app: Identity, version: Observation
+) -> Iterator[tuple[Observation, str, str]]:
+    for event in events.during(view, app, version, *_REASONS):
         if found := _action(event):
             yield event, *found
 

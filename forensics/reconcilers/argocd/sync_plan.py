@@ -7,14 +7,15 @@ from shlex import quote
 from typing import NamedTuple
 
 from forensics.errors import UsageError
+from forensics.evidence.credentials import without_credentials
 from forensics.evidence.observations import Observation
 from forensics.kube import managed
 from forensics.kube.diff import Change
 from forensics.kube.identity import Identity
 from forensics.kube.paths import put
 from forensics.kube.times import Time
-from forensics.kube.values import Object, dig, mappings, string, strings
-from forensics.reconcilers.argocd import hooks, kinds, marks
+from forensics.kube.values import Object, mappings, string
+from forensics.reconcilers.argocd import kinds, marks, prunable, pruning, tracking
 from forensics.reconcilers.argocd.reader import ArgoApp, source_specs
 from forensics.reconcilers.argocd.resources import identity_of
 from forensics.results.review import Destination
@@ -114,16 +115,22 @@ class SyncPlan:
             chart = next((source for source in candidates if source.get("chart")), None)
             if _COMMIT.fullmatch(word) or (chart and _CHART_VERSION.fullmatch(word)):
                 continue
-            url = string(candidates[0], "repoURL")
+            url = without_credentials(string(candidates[0], "repoURL"))
             if chart and len(candidates) == 1:
                 name = string(chart, "chart")
                 where = f"{name} --repo {quote(url)}" if "://" in url else f"oci://{url}/{name}"
                 command = f"helm show chart {where} --version {quote(word)}"
+            elif url.startswith("oci://"):
+                image = f"{url.removeprefix('oci://')}:{word or 'latest'}"
+                command = f"oras resolve {quote(image)}"
             else:
                 command = f"git ls-remote {quote(url)} {quote(word or 'HEAD')}"
+            ways = f"`{command}`"
+            if command.startswith("git"):
+                ways += f" or, where you rendered, `git rev-parse {quote(word or 'HEAD')}`"
             raise UsageError(
                 f"The revision {word!r} can move, so a review of it would not last. Resolve it "
-                f"with `{command}` or, where you rendered, `git rev-parse {quote(word or 'HEAD')}`."
+                f"with {ways}."
             )
 
     def marked(self, manifest: Object, live: Observation) -> Object:
@@ -173,24 +180,14 @@ class SyncPlan:
         return instance.replace("_", "/") if instance and not self.app.is_called(instance) else None
 
     def prunable(self, live: Observation) -> bool:
-        owned = dig(live.object, "metadata", "ownerReferences")
-        return bool(self.tracking(live)) and not owned and not hooks.is_hook(live.object)
+        return bool(self.tracking(live)) and not prunable.is_exempt(live)
 
     def cascade(self, live: Observation) -> Iterator[Identity]:
         """What Argo CD itself deletes along with a child Application."""
-        finalizers = strings(live.object, "metadata", "finalizers")
-        cascades = any(name.startswith("resources-finalizer.argocd.") for name in finalizers)
-        if live.identity.group_kind == kinds.APPLICATION and cascades:
-            yield from ArgoApp(self.app.view, live).members()
+        if live.identity.group_kind == kinds.APPLICATION:
+            for found in pruning.cascade(ArgoApp(self.app.view, live)):
+                yield from found.objects
 
     @cached_property
     def _method(self) -> str:
-        """The default changed from label to annotation in 3.0, so the objects have to tell."""
-        if self.app.tracking_method:
-            return self.app.tracking_method
-        labelled = False
-        for member in filter(None, (self.app.view.get(i).last_seen for i in self.listed)):
-            if marks.annotated_instance(member) is not None:
-                return "annotation"
-            labelled |= bool(self.app.label_naming_it(member))
-        return "label" if labelled else "annotation"
+        return tracking.method(self.app) or "annotation"

@@ -5,11 +5,13 @@ Literals, list parameters and plain `if` tests are resolved. Anything else is le
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from forensics.evidence.observations import Observation
-from forensics.kube.paths import Path, format_path, get
+from forensics.kube.paths import Path, format_path, get, put, within
+from forensics.kube.tokens import with_masked_urls
 from forensics.kube.values import (
     ABSENT,
     Object,
@@ -21,18 +23,15 @@ from forensics.kube.values import (
     without_empties,
 )
 from forensics.reconcilers.argocd.embedded import embedded_yaml
-from forensics.reconcilers.argocd.reader import AUTOMATED
+from forensics.reconcilers.argocd.generators import merging, plain
+from forensics.reconcilers.argocd.generators.plain import UnevaluatedError
+from forensics.reconcilers.argocd.generators.templates import with_texts
+from forensics.reconcilers.argocd.kinds import RESOURCES_FINALIZER
+from forensics.reconcilers.argocd.reader import AUTOMATED, is_automated
 from forensics.results.causes import Declaration
 from forensics.results.document import FieldValue
 
-_ACTION = re.compile(r"(?:\s*\{\{-\s|\{\{)\s*(.*?)\s*(?:\s-\}\}\s*|\}\})", re.DOTALL)
-_PARAMETER = re.compile(r"\.[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
-_TEST = re.compile(rf'(?:(eq|ne) )?({_PARAMETER.pattern})(?: "([^"\\]*)")?')
 _TEMPLATE = ("spec", "template")
-
-
-class _UnevaluatedError(Exception):
-    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,26 +55,26 @@ class Declared:
 def declared(parent: Observation, child: Observation, path: Path) -> Declared:
     spec = mapping(parent.object, "spec")
     go, element = spec.get("goTemplate") is True, _element(parent, child)
-    rolling = dig(spec, "strategy", "type") == "RollingSync"
-    if rolling and path in (AUTOMATED, (*AUTOMATED, "enabled")):
-        description = "spec.strategy: RollingSync turns automated sync off in every child"
-        return Declared(
-            Declaration(source="RollingSync", field="spec.strategy", description=description)
-        )
     base = _from_template(parent, element, path, go)
+    if path == ("metadata", "finalizers") and merging.gets_default_finalizer(
+        spec, spec.get("template")
+    ):
+        description = "the controller's default, unless preserveResourcesOnDeletion is set"
+        update = {"value": FieldValue.of([RESOURCES_FINALIZER]), "description": description}
+        base = replace(base, declaration=base.declaration.model_copy(update=update))
     patch = string(spec, "templatePatch")
     if not patch or path == ("spec", "project"):
         return base
     try:
-        rendered = embedded_yaml(_render(patch, element, go))
-    except _UnevaluatedError:
-        rendered = None
-    if rendered is None:
+        merged = embedded_yaml(_render(patch, element, go))
+    except UnevaluatedError:
+        merged = None
+    if merged is None:
         leaf = next(step for step in reversed(path) if isinstance(step, str))
         if leaf not in patch and not re.search(r"range|toYaml|toJson", patch):
             return base
         return Declared(_unevaluated("templatePatch", ("spec", "templatePatch"), patch))
-    if (value := _patched(rendered, base, path)) is None:
+    if (value := _patched(merged, base, path)) is None:
         return base
     declaration = Declaration(
         source="templatePatch",
@@ -86,19 +85,68 @@ def declared(parent: Observation, child: Observation, path: Path) -> Declared:
     return Declared(declaration)
 
 
+def turns_on(automated: Any) -> bool:
+    return is_automated(put({}, AUTOMATED, automated))
+
+
+def under_rolling_sync(
+    found: Declared, wanted: FieldValue | None, path: Path, *, removes: bool
+) -> Declared:
+    """`found` once RollingSync has turned off the `automated` block that is `wanted`.
+
+    Up to 3.2 it `removes` the block. Later versions set `enabled: false` in one that is on.
+    """
+    value = found.declaration.value
+    if not removes and path[:-1] == AUTOMATED and path[-1] != "enabled":
+        return found
+    if removes and within(path, AUTOMATED):
+        value = FieldValue.of(ABSENT)
+    elif wanted is None:
+        value = None
+    elif value and (removes or turns_on(wanted.raw)):
+        field, off = (AUTOMATED, ABSENT) if removes else ((*AUTOMATED, "enabled"), False)
+        value = FieldValue.of(put(value.raw, field[len(path) :], off))
+    description = "spec.strategy: RollingSync turns automated sync off in every child"
+    return Declared(
+        Declaration(
+            source="RollingSync", field="spec.strategy", description=description, value=value
+        )
+    )
+
+
+def names_child(parent: Observation, child: Observation) -> bool:
+    return _element(parent, child) is not None
+
+
+def rendered(text: str, parameters: Object, go: bool) -> str | None:
+    try:
+        return _render(text, Element((), parameters, {}), go)
+    except UnevaluatedError:
+        return None
+
+
 def inputs(parent: Observation) -> str:
     """The generators that supply parameters, with the repository of each that reads one."""
     found = []
+    for name, spec in generator_specs(parent):
+        paths = [string(e, "path") for key in ("files", "directories") for e in mappings(spec, key)]
+        where = ", ".join(filter(None, (with_masked_urls(string(spec, "repoURL")), *paths)))
+        found.append(f"the {name} generator" + (f" ({where})" if where else ""))
+    return " or ".join(dict.fromkeys(found))
+
+
+def files(parent: Observation) -> list[str]:
+    """The files that its Git generators read parameters from, as patterns."""
+    entries = (entry for _, spec in generator_specs(parent) for entry in mappings(spec, "files"))
+    return [string(entry, "path") for entry in entries if not entry.get("exclude")]
+
+
+def generator_specs(parent: Observation) -> Iterator[tuple[str, Any]]:
+    """Each generator's kind and settings. A matrix or a merge stands for those inside it."""
     for place, kind in _generators(parent.object):
         generator = get(parent.object, place)
         nested = [item for g in mappings(generator, "generators") for item in g.items()]
-        for name, spec in nested or [(kind, generator)]:
-            paths = [
-                string(e, "path") for key in ("files", "directories") for e in mappings(spec, key)
-            ]
-            where = ", ".join(filter(None, (string(spec, "repoURL"), *paths)))
-            found.append(f"the {name} generator" + (f" ({where})" if where else ""))
-    return " or ".join(dict.fromkeys(found))
+        yield from nested or [(kind, generator)]
 
 
 def _patched(patch: Object, base: Declared, path: Path) -> FieldValue | None:
@@ -109,14 +157,7 @@ def _patched(patch: Object, base: Declared, path: Path) -> FieldValue | None:
     if value is ABSENT:
         return None
     under = base.declaration.value
-    return FieldValue.of(_merge(under.raw, value) if under else value)
-
-
-def _merge(under: Any, over: Any) -> Any:
-    if not (isinstance(under, dict) and isinstance(over, dict)):
-        return over
-    merged = {**under, **{name: _merge(under.get(name), value) for name, value in over.items()}}
-    return {name: value for name, value in merged.items() if value is not None}
+    return FieldValue.of(merging.patched(under.raw, value) if under else value)
 
 
 def _from_template(parent: Observation, element: Element | None, path: Path, go: bool) -> Declared:
@@ -131,24 +172,25 @@ def _from_template(parent: Observation, element: Element | None, path: Path, go:
             source, place = "generator", override
     written = get(parent.object, place)
     if source == "generator":
-        written = _merge(get(parent.object, (*_TEMPLATE, *path)), without_empties(written))
+        written = merging.overridden(get(parent.object, (*_TEMPLATE, *path)), written)
     around = get(parent.object, place[:-1])
     if written is ABSENT and isinstance(around, dict) and any("{{" in name for name in around):
         return Declared(_unevaluated(source, place[:-1], around))
     try:
-        value = _render_value(written, element, go)
-    except _UnevaluatedError:
+        value = with_texts(written, lambda text: _render(text, element, go))
+    except UnevaluatedError:
         return Declared(_unevaluated(source, place, written))
     field, expression = format_path(place), None
     description = (
         field if written is not ABSENT else f"the template, which has no {format_path(path)}"
     )
     if isinstance(written, str) and written != value and element:
-        expression, used = written, _ACTION.findall(written)
+        pieces = plain.actions(written)
+        expression, used = written, pieces[1::2]
         origins = [p for name in used if (p := element.places.get(name.removeprefix(".")))]
         description = f"{field} is {written}"
         description += f", filled from {', '.join(map(format_path, origins))}" if origins else ""
-        if len(origins) == 1 and _ACTION.fullmatch(written):
+        if len(origins) == 1 and len(pieces) == 3 and not any(pieces[::2]):
             source, place, field = "generator", origins[0], format_path(origins[0])
     declaration = Declaration(
         source=source,
@@ -177,20 +219,25 @@ def _generators(parent: Object) -> Iterator[tuple[Path, str]]:
             yield ("spec", "generators", number, kind), kind
 
 
-def _element(parent: Observation, child: Observation) -> Element | None:
-    """The list element from which a child was made, found by rendering the name."""
+@lru_cache(maxsize=16)
+def _elements_by_name(parent: Observation) -> dict[str, Element]:
+    """The list element from which each child is made, found by rendering the name."""
     obj = parent.object
+    found: dict[str, Element] = {}
     go = dig(obj, "spec", "goTemplate") is True
     for generator, kind in _generators(obj):
         own = get(obj, (*generator, "template", "metadata", "name"))
         name = own if own and isinstance(own, str) else string(obj, *_TEMPLATE, "metadata", "name")
         for element in _elements(obj, generator, kind):
             try:
-                if _render(name, element, go) == child.identity.name:
-                    return element
-            except _UnevaluatedError:
+                found.setdefault(_render(name, element, go), element)
+            except UnevaluatedError:
                 break
-    return None
+    return found
+
+
+def _element(parent: Observation, child: Observation) -> Element | None:
+    return _elements_by_name(parent).get(child.identity.name)
 
 
 def _elements(obj: Object, generator: Path, kind: str) -> list[Element]:
@@ -206,55 +253,14 @@ def _elements(obj: Object, generator: Path, kind: str) -> list[Element]:
             _elements(obj, (*generator, "generators", n, "list"), "list") for n in (0, 1)
         )
         return [
-            Element(generator, b.parameters | a.parameters, b.places | a.places)
+            Element(generator, merging.combined(a.parameters, b.parameters), b.places | a.places)
             for a in first
             for b in second
         ]
     return []
 
 
-def _render_value(value: Any, element: Element | None, go: bool) -> Any:
-    if isinstance(value, str):
-        return _render(value, element, go)
-    if isinstance(value, list):
-        return [_render_value(item, element, go) for item in value]
-    if isinstance(value, dict):
-        return {_render(k, element, go): _render_value(v, element, go) for k, v in value.items()}
-    return value
-
-
 def _render(text: str, element: Element | None, go: bool) -> str:
-    if "{{" not in text:
-        return text
-    if element is None:
-        raise _UnevaluatedError
-    output, taken = [], [True]
-    for number, piece in enumerate(_ACTION.split(text)):
-        if number % 2 == 0:
-            output += [piece] if all(taken) else []
-        elif go and piece.startswith("if "):
-            taken.append(_test(piece.removeprefix("if "), element))
-        elif go and piece == "else" and len(taken) > 1:
-            taken[-1] = not taken[-1]
-        elif go and piece == "end" and len(taken) > 1:
-            taken.pop()
-        elif go and not _PARAMETER.fullmatch(piece):
-            raise _UnevaluatedError
-        elif all(taken):
-            value = _parameter(piece, element)
-            if value is None or isinstance(value, dict | list) or "{{" in str(value):
-                raise _UnevaluatedError
-            output.append(value if isinstance(value, str) else show(value))
-    return "".join(output)
-
-
-def _parameter(name: str, element: Element) -> Any:
-    return element.parameters.get(name, dig(element.parameters, *name.lstrip(".").split(".")))
-
-
-def _test(condition: str, element: Element) -> bool:
-    match = _TEST.fullmatch(condition)
-    if not match or (match[1] is None) != (match[3] is None):
-        raise _UnevaluatedError
-    value = _parameter(match[2], element)
-    return bool(value) if match[1] is None else (value == match[3]) == (match[1] == "eq")
+    if element is None and "{{" in text:
+        raise UnevaluatedError
+    return plain.filled(text, element.parameters if element else {}, go)

@@ -1,9 +1,12 @@
 """The interface of a reconciler."""
 
+from forensics.reconcilers.base.applies import Apply, Reapplies
+from forensics.reconcilers.base.deletions import DeletionClaim
 from forensics.reconcilers.base.edits import (
     UNSPECIFIED,
     ActivePause,
     Edit,
+    Provenance,
     Remedy,
     SourceEdit,
     origin,
@@ -22,18 +25,23 @@ from forensics.reconcilers.base.protocols import (
     Lists,
     Proxy,
     Reading,
+    Renders,
     Syncs,
 )
 from forensics.reconcilers.base.reconciler import Claim, Link, Reconciler, Stance
+from forensics.reconcilers.base.removal import Consequence, Prunes, Recreates
 from forensics.reconcilers.base.writes import Write
 
 __all__ = [
     "UNSPECIFIED",
     "ActivePause",
     "Activity",
+    "Apply",
     "Claim",
+    "Consequence",
     "Declares",
     "Deletes",
+    "DeletionClaim",
     "Delivers",
     "DeliveryPath",
     "DriftRules",
@@ -45,10 +53,15 @@ __all__ = [
     "Lists",
     "ParentKind",
     "Profile",
+    "Provenance",
     "Proxy",
+    "Prunes",
     "Reading",
+    "Reapplies",
     "Reconciler",
+    "Recreates",
     "Remedy",
+    "Renders",
     "SourceEdit",
     "Stance",
     "Syncs",

@@ -1,15 +1,15 @@
 """Edits, to a live object or to its source, and the remedies that are made of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
-from typing import Any, Final
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, StrEnum, auto
+from typing import Any, Final, NamedTuple
 
 from forensics.evidence.observations import Observation
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, format_path, get, put
 from forensics.kube.tokens import contains_token
-from forensics.kube.values import ABSENT, Object, show
+from forensics.kube.values import ABSENT, Object, same, show
 from forensics.results.causes import SourceRef
 
 
@@ -21,6 +21,15 @@ class _Unspecified(StrEnum):
 UNSPECIFIED: Final = _Unspecified.VALUE
 
 
+class Verb(NamedTuple):
+    """A command of a reconciler's own CLI, which takes kubectl's flags and an object's name."""
+
+    program: str
+    words: tuple[str, ...]
+    #: The words that remove the field again.
+    opposite: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Edit:
     """A change that someone made, or might make. A value of ABSENT removes the field."""
@@ -30,11 +39,28 @@ class Edit:
     value: Any
     #: The field manager that it is made with; "" if that is not known.
     manager: str = ""
+    #: "scale" for a count that is set as `kubectl scale` sets it.
+    subresource: str = ""
+    #: The command that makes it, where that is not kubectl.
+    verb: Verb | None = None
+    #: It is known to be made with `kubectl apply --server-side`.
+    server_side: bool = False
+
+    @property
+    def is_server_side_apply(self) -> bool:
+        """By kubectl under its own name, which `kubectl scale` and `cordon` write under too."""
+        other = self.path in (("spec", "replicas"), ("spec", "unschedulable"))
+        plain = self.manager == "kubectl" and not self.subresource
+        return plain and (self.server_side or not other)
 
     @property
     def result(self) -> Object:
         edited: Object = put(self.target.object, self.path, self.value)
         return edited
+
+    @property
+    def changes(self) -> bool:
+        return not same(get(self.target.object, self.path), self.value)
 
     @property
     def shown_value(self) -> str:
@@ -85,7 +111,7 @@ class Remedy:
     @classmethod
     def commit(cls, change: SourceEdit, side_effects: tuple[str, ...] = ()) -> "Remedy":
         first = change.edits[0]
-        target, fields = first.target.identity, ", and ".join(map(_instruction, change.edits))
+        target, fields = first.target.identity, ", and ".join(map(instruction, change.edits))
         what = f"in {target}, {fields}" if first.path else f"remove {target}"
         summary = f"Commit it to {change.origin}: {what}"
         return cls(summary, (), side_effects, (target,), source_edit=change)
@@ -104,9 +130,21 @@ class Remedy:
         )
 
 
-def _instruction(edit: Edit) -> str:
-    field = format_path(edit.path)
-    return f"remove {field}" if edit.value is ABSENT else f"set {field} to {edit.shown_value}"
+def instruction(edit: Edit) -> str:
+    name = format_path(edit.path)
+    return f"remove {name}" if edit.value is ABSENT else f"set {name} to {edit.shown_value}"
+
+
+class Provenance(Enum):
+    """Whether a setting was declared with its object, or added to the live one."""
+
+    DECLARED = auto()
+    ADDED = auto()
+    UNKNOWN = auto()
+
+    @property
+    def doubt(self) -> str:
+        return " (its source may declare this)" if self is Provenance.UNKNOWN else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,3 +153,30 @@ class ActivePause:
     description: str
     #: The edits that lift it; none where they might remove something that was declared.
     lift: tuple[Edit, ...] = ()
+    #: The holder's field that makes it, and the entry if that field is a list.
+    path: Path = ()
+    entry: Any = ABSENT
+    #: None leaves it to whoever holds that field.
+    provenance: Provenance | None = None
+    #: The one object that it is about, where that is not its holder.
+    subject: Identity | None = None
+    #: It may hold others than its subject, so one of them is no reason to lift it.
+    shared: bool = False
+    #: The edits that would lift it, where `lift` has none for fear of that.
+    withheld: tuple[Edit, ...] = ()
+    #: Whether it bears on one of the holder's children. None is all of them.
+    selects: Callable[[Observation], bool] | None = field(default=None, compare=False)
+    #: Whether it only serves to make another pause last.
+    serves: Callable[["ActivePause"], bool] | None = field(default=None, compare=False)
+
+    @property
+    def about(self) -> Identity:
+        return self.subject or self.holder.identity
+
+    @classmethod
+    def of_entry(
+        cls, holder: Observation, description: str, path: Path, index: int, known: Provenance
+    ) -> "ActivePause":
+        removal, entry = (Edit.drop(holder, path, index),), get(holder.object, (*path, index))
+        lift, withheld = (removal, ()) if known is Provenance.ADDED else ((), removal)
+        return cls(holder, description, lift, path, entry, known, withheld=withheld)

@@ -1,8 +1,9 @@
 """What a reconciler tells the layers that do not know it. All of it is data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from forensics.kube.identity import GroupKind
+from forensics.kube.kinds import KindInfo
 from forensics.kube.paths import Path
 
 
@@ -15,6 +16,10 @@ class Watch:
     label_selector: str = ""
     field_selector: str = ""
 
+    @property
+    def info(self) -> KindInfo:
+        return KindInfo.guess(self.kind, *self.short_names)
+
 
 @dataclass(frozen=True, slots=True)
 class ParentKind(Watch):
@@ -25,6 +30,15 @@ class ParentKind(Watch):
     generation_counts_status: bool = False
     #: The one kind of object that it makes, if that is another reconciler's.
     generates: GroupKind | None = None
+    plural: str | None = None
+    namespaced: bool = True
+    #: The keys of its spec that decide what it declares, as against when it acts.
+    inputs: tuple[str, ...] = ()
+
+    @property
+    def info(self) -> KindInfo:
+        guess = KindInfo.guess(self.kind, *self.short_names, namespaced=self.namespaced)
+        return replace(guess, plural=self.plural or guess.plural)
 
 
 @dataclass(frozen=True, slots=True)

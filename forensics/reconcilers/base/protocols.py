@@ -14,10 +14,12 @@ from forensics.kube.identity import Identity
 from forensics.kube.paths import Path
 from forensics.kube.times import Time
 from forensics.kube.values import Object
+from forensics.recipes.recipe import Recipe, Upcoming
+from forensics.reconcilers.base.deletions import DeletionClaim
 from forensics.reconcilers.base.edits import ActivePause, Edit, Remedy
 from forensics.reconcilers.base.reconciler import Link, Reconciler, Stance
 from forensics.reconcilers.base.writes import Write
-from forensics.results.causes import Declaration, SourceRef
+from forensics.results.causes import Declaration, Mechanism, SourceRef
 from forensics.results.governance import Sign
 from forensics.results.status import FalseGreen, Health, Sync
 
@@ -49,12 +51,45 @@ class Declares(Reconciler):
         """What its earlier writes to an object have left behind."""
         return iter(())
 
+    def revision_read(self, view: View, link: Link, write: Write) -> tuple[str, str] | None:
+        """If its claims have no revision: the one that a write probably followed, and why."""
+        return None
+
+
+class Renders(Reconciler):
+    """It makes its objects from files in Git."""
+
+    def recipes(
+        self, view: View, link: Link, child: Observation, revisions: Sequence[str] = ()
+    ) -> Iterator[Recipe]:
+        """One for each revision that an object may be from, the likeliest first.
+
+        `revisions` are a claim's, and leave no choice.
+        """
+        return iter(())
+
+    def upcoming(self, view: View, parent: Observation) -> Iterator[Upcoming]:
+        """The likeliest first. Raises `Unavailable` if no commit to its source would last."""
+        return iter(())
+
+    def obstacles(self, view: View, link: Link, edit: Edit) -> Iterator[str]:
+        """Why a commit that declares an edit's value would not bring it by itself, as clauses."""
+        return iter(())
+
+    def past_recipes(self, view: View, link: Link) -> Iterator[Recipe]:
+        """Those of earlier syncs that the parent itself remembers, the newest first."""
+        return iter(())
+
 
 class Lists(Reconciler):
     """Its objects list what they manage."""
 
     def members(self, view: View, parent: Observation) -> Iterator[Identity]:
         return iter(())
+
+    def unlisted(self, view: View) -> str | None:
+        """What a recorder cannot have known to follow, since its objects do not list it."""
+        return None
 
     def contenders(self, view: View, child: Observation) -> Iterator[Link]:
         """Ties that only the parents show. Finding them may mean reading every parent."""
@@ -69,6 +104,14 @@ class Deletes(Reconciler):
     @abstractmethod
     def deleted(self, view: View, link: Link, last: Observation) -> bool | None:
         """Whether it deleted this object itself; None if the evidence cannot tell."""
+
+    def deletion(self, view: View, link: Link, write: Write) -> DeletionClaim | None:
+        """Its claim to a deletion, with the cause. The link's parent may be gone by then."""
+        if not (write.may_be_from(self.profile) and self.deleted(view, link, write.after)):
+            return None
+        manager = next(iter(self.profile.managers), "")
+        evidence = f"{self.name} deleted it for {link.parent}"
+        return DeletionClaim(link, Mechanism.OPERATOR, manager, (evidence,), tied=False)
 
 
 class Proxy(Reconciler):
@@ -101,6 +144,10 @@ class Fixable(Reconciler):
         """The pauses that an object of any kind carries itself."""
         return iter(())
 
+    def retires(self, parent: Observation, child: Identity) -> bool:
+        """Whether a pause that is in force makes it delete a child."""
+        return False
+
 
 class Interprets(Reconciler):
     """Its own objects mean more than they say."""
@@ -109,8 +156,16 @@ class Interprets(Reconciler):
     def meaning(self, path: Path, value: Any) -> str | None:
         """What a value of one of their fields means, where that is not obvious."""
 
+    def normal(self, path: Path, value: Any) -> Any:
+        """One value for all those of a field that mean the same to it."""
+        return value
+
     def effective(self, view: View, edit: Edit) -> tuple[Edit, str] | None:
         """For an edit of one that this version would ignore: an edit that works, and why."""
+        return None
+
+    def objection(self, edit: Edit) -> Stance | None:
+        """What the controller of one would itself do about an edit of it."""
         return None
 
     def consults(self, parent: Observation) -> Iterator[Identity]:
@@ -199,6 +254,14 @@ class Syncs(Lists, Delivers):
     def inventory(self, view: View, parent: Observation) -> Inventory:
         members = list(self.members(view, parent))
         return Inventory(members, "" if members else "it lists none")
+
+    def freeze(self, view: View, parent: Observation) -> Remedy | None:
+        """The one edit after which a parent applies nothing by itself."""
+        return None
+
+    def despite_a_freeze(self, view: View, parent: Observation) -> Iterator[str]:
+        """What can still make it apply something then."""
+        return iter(())
 
     def counts_for_health(self, member: Observation) -> bool:
         return True

@@ -1,17 +1,19 @@
 """The three questions that every reconciler answers, and the types of its answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
 from shlex import quote
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Presence, View
 from forensics.kube.identity import Identity
+from forensics.kube.paths import Path
+from forensics.kube.times import Time
 from forensics.reconcilers.base.edits import Edit
 from forensics.reconcilers.base.profile import Profile
 from forensics.reconcilers.base.writes import Write
-from forensics.results.causes import Mechanism
+from forensics.results.causes import Action, Mechanism
 from forensics.results.governance import Verdict
 from forensics.results.graph import EdgeKind
 
@@ -50,6 +52,18 @@ class Reconciler(ABC):
     def stance(self, view: View, link: "Link", edit: Edit) -> "Stance":
         """What the link's parent would do about an edit."""
 
+    def writers(self, link: "Link", child: Observation) -> Collection[str]:
+        """The field managers of an object that act for the link's parent."""
+        return self.profile.managers
+
+    def unfollowed(self, view: View, child: Observation, path: Path) -> str:
+        """Why a tie that may bear on a field could not be followed, if so."""
+        return ""
+
+    def unmarked(self, child: Observation, path: Path) -> bool:
+        """Whether one of its objects could govern a field, and leave no sign on the object."""
+        return bool(path) and self.profile.scope == path
+
 
 @dataclass(frozen=True, slots=True)
 class Link:
@@ -67,6 +81,12 @@ class Link:
     verified: bool = True
     #: What a graph calls it, where `relation` has no word of its own.
     label: str = ""
+    #: Whether it governs a field, where it does not govern the whole object.
+    part: Callable[[Path], bool] | None = field(default=None, compare=False)
+    #: Whether a source may go on declaring that part, where an edit holds against it.
+    shared: bool = False
+    #: Whatever its reconciler needs to remember about it.
+    basis: object = field(default=None, compare=False)
 
     @classmethod
     def named(cls, reconciler: Reconciler, view: View, parent: Identity, evidence: str) -> "Link":
@@ -103,6 +123,11 @@ class Link:
         """False for a parent, such as a Helm release, that is no Kubernetes object."""
         return self.observation is not None or self.presence is not Presence.FOUND
 
+    @property
+    def is_program(self) -> bool:
+        """Whether the parent is only the name of a program that runs by itself."""
+        return self.relation is EdgeKind.OPERATOR and not self.is_object
+
 
 @dataclass(frozen=True, slots=True)
 class Claim:
@@ -125,6 +150,12 @@ class Claim:
     removals_are_silent: bool = False
     #: It may delete an object only to create it again, within one operation.
     may_replace: bool = False
+    #: The object for which its parent acts. The two take turns at a field without fighting.
+    acts_for: Identity | None = None
+    #: What it was doing, where one mechanism stands for several things.
+    action: Action | None = None
+    #: When the parent last had the spec that it worked from. A later change is for its next run.
+    spec_as_of: Time | None = None
 
     @property
     def revision(self) -> str:
@@ -146,6 +177,15 @@ class Stance:
     out_of_bounds: "Stance | None" = None
     #: Whose it is, filled in by the forecast. None for a writer that no object stands for.
     link: Link | None = None
+    #: Another object that has a say in this edit. Unless it is heard too, the verdict is unknown.
+    defers_to: Identity | None = None
+    #: For an unknown verdict, the gravest that it could be.
+    at_worst: Verdict | None = None
+
+    @property
+    def feared(self) -> Verdict:
+        """What a plan has to reckon with."""
+        return self.at_worst or self.verdict
 
     @classmethod
     def unreadable(cls, link: Link) -> "Stance":

@@ -9,6 +9,7 @@ from forensics.kube import managed
 from forensics.kube.paths import Path, get
 from forensics.kube.times import Time
 from forensics.kube.values import ABSENT
+from forensics.reconcilers.base.profile import Profile
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,22 @@ class Write:
     @property
     def value(self) -> Any:
         return get(self.after.object, self.path)
+
+    def may_be_from(self, profile: Profile) -> bool:
+        """Unless the audit log shows that another program sent the request."""
+        if self.audit is None:
+            return True
+        # Go's default says nothing of the program. helm-controller sends it for Helm's requests.
+        if self.audit.agent not in ("", "Go-http-client"):
+            return self.audit.agent in profile.managers
+        return any(word in self.audit.user.lower() for word in profile.accounts)
+
+    @property
+    def unheld(self) -> bool:
+        """It stored a value that no manager holds, as a write through `scale` does from 0 on."""
+        if not (self.path and self.after.has_managed_fields) or self.value is ABSENT:
+            return False
+        return not managed.holders_in(self.after.object, self.path)
 
     @property
     def promptly_removed_from(self) -> set[str]:

@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from forensics.evidence.observations import Observation
-from forensics.evidence.timing import STREAM_SKEW
 from forensics.evidence.view import Presence, View
 from forensics.kube import managed
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, get
 from forensics.kube.times import Time
-from forensics.kube.values import ABSENT, string
+from forensics.kube.values import string
+from forensics.recipes.recipe import Recipe, Upcoming
 from forensics.reconcilers import declared
 from forensics.reconcilers.base import (
     ActivePause,
     Claim,
     Declares,
+    Deletes,
+    DeletionClaim,
     DriftRules,
     Edit,
     Fixable,
@@ -22,14 +24,24 @@ from forensics.reconcilers.base import (
     Link,
     Reading,
     Remedy,
-    SourceEdit,
+    Renders,
     Syncs,
     Write,
     origin,
 )
-from forensics.reconcilers.flux import health
-from forensics.reconcilers.flux.reader import SUSPEND, FluxObject
-from forensics.results.causes import Declaration, Mechanism, SourceRef
+from forensics.reconcilers.flux import (
+    claims,
+    deletions,
+    fields,
+    health,
+    helmchart,
+    pausing,
+    recipe,
+    remedies,
+)
+from forensics.reconcilers.flux.loops import Corrections
+from forensics.reconcilers.flux.reader import FluxObject
+from forensics.results.causes import Declaration, SourceRef
 from forensics.results.document import FieldValue
 from forensics.results.graph import EdgeKind
 from forensics.results.status import FalseGreen
@@ -40,7 +52,7 @@ REQUESTS = tuple(
 )
 
 
-class FluxReconciler(Declares, Fixable, Syncs):
+class FluxReconciler(Corrections, Declares, Deletes, Fixable, Renders, Syncs):
     def links(self, view: View, child: Observation) -> Iterator[Link]:
         assert self.profile.parent
         kind = self.profile.parent.kind
@@ -64,17 +76,17 @@ class FluxReconciler(Declares, Fixable, Syncs):
             yield Link(self, EdgeKind.FLUX, unseen, "", None, listing.presence, evidence, False)
 
     def claim(self, view: View, link: Link, write: Write) -> Claim | None:
-        if write.manager not in self.profile.managers:
-            return None
-        moment, revision = write.after.moment, ""
         if link.observation:
-            parent = FluxObject(view, link.observation)
-            if parent.suspended and not write.audit and not _resumes(view, link, moment):
-                return None
-            revision = parent.applying(moment)
-        evidence = f"{link.parent} applies this object: {link.evidence}"
-        revisions = (revision,) if revision else ()
-        return Claim(link, Mechanism.FLUX, write.manager, (evidence,), link.verified, revisions)
+            return claims.claim(FluxObject(view, link.observation), link, write)
+        return claims.unseen_claim(link, write) if write.manager in self.profile.managers else None
+
+    def deleted(self, view: View, link: Link, last: Observation) -> bool | None:
+        seen = link.observation
+        return deletions.deleted(FluxObject(view, seen), link, last) if seen else None
+
+    def deletion(self, view: View, link: Link, write: Write) -> DeletionClaim | None:
+        seen = link.observation if write.may_be_from(self.profile) else None
+        return deletions.claim(FluxObject(view, seen), link, write) if seen else None
 
     def declaration(
         self, view: View, link: Link, child: Observation, path: Path
@@ -84,17 +96,46 @@ class FluxReconciler(Declares, Fixable, Syncs):
             return None
         parent = FluxObject(view, link.observation)
         unreported = child.moment > link.observation.moment and self._wrote_last(child)
-        sources = parent.sources(parent.applying(child.moment) if unreported else parent.applied)
+        sources = parent.sources(claims.applying(parent, child) if unreported else parent.applied)
+        # Under an ignore rule, a Kustomization applies whatever value the object has.
+        echoed = not parent.runs_helm and parent.ignore_rules.cover(child, path) is not False
+        known = sent and not echoed and not fields.is_provisional(parent, child, path)
         return Declaration(
             source="git",
             description=origin(link.parent, sources),
-            value=FieldValue.of(get(child.object, path)) if sent else None,
+            value=FieldValue.of(get(child.object, path)) if known else None,
             sources=sources,
+            files=parent.values_layers,
         )
 
     def _wrote_last(self, child: Observation) -> bool:
         latest, own = managed.last_write_time(child.object), self.profile.managers
         return any(e.manager in own and e.time == latest for e in managed.entries(child.object))
+
+    def recipes(
+        self, view: View, link: Link, child: Observation, revisions: Sequence[str] = ()
+    ) -> Iterator[Recipe]:
+        parent = link.observation and FluxObject(view, link.observation)
+        if parent and not helmchart.is_made_for(parent, child):
+            yield from recipe.recipes(parent, revisions)
+
+    def upcoming(self, view: View, parent: Observation) -> Iterator[Upcoming]:
+        return recipe.upcoming(FluxObject(view, parent))
+
+    def obstacles(self, view: View, link: Link, edit: Edit) -> Iterator[str]:
+        if link.observation is None:
+            return
+        parent = FluxObject(view, link.observation)
+        holders = (source.holder for source in parent.sources("") if source.holder)
+        for seen in link.observation, *(view.get(ref.identity).last_seen for ref in holders):
+            if seen and FluxObject(view, seen).suspended:
+                yield f"{seen.identity} is suspended, so it arrives once that is resumed"
+        if not parent.runs_helm:
+            activity = self.activity(view, link, edit.target)
+            if not (activity.active or parent.suspended):
+                yield activity.state
+            if parent.ignore_rules.cover(edit.target, edit.path) is not False:
+                yield "an ignore rule covers the field"
 
     def members(self, view: View, parent: Observation) -> Iterator[Identity]:
         return FluxObject(view, parent).members()
@@ -103,7 +144,7 @@ class FluxReconciler(Declares, Fixable, Syncs):
         own = FluxObject(view, parent)
         if own.remote:
             return Inventory([], "it applies them to another cluster")
-        unlisted = "" if own.status.get("inventory") else "its status has no inventory"
+        unlisted = "" if own.has_inventory else "its status has no inventory"
         return Inventory(list(own.members()), unlisted)
 
     def read(self, view: View, parent: Observation) -> Reading:
@@ -132,22 +173,13 @@ class FluxReconciler(Declares, Fixable, Syncs):
 
     def pauses(self, view: View, link: Link, edit: Edit) -> Iterator[Remedy]:
         if link.observation:
-            effect = f"No change reaches anything that {link.parent} manages until it is resumed."
-            suspend = Edit(link.observation, SUSPEND, True)
-            yield Remedy(f"Suspend {link.parent}", (suspend,), (effect,), (link.parent,))
+            yield remedies.suspension(link.observation)
 
-    def lasting(self, view: View, link: Link, edit: Edit) -> Remedy | None:
-        sources = self.sources(view, link.observation) if link.observation else ()
-        return Remedy.commit(SourceEdit(link.parent, tuple(sources), (edit,)))
+    def freeze(self, view: View, parent: Observation) -> Remedy:
+        return remedies.suspension(parent)
 
-    def release_field(self, view: View, link: Link, edit: Edit) -> Remedy | None:
-        return self.lasting(view, link, Edit(edit.target, edit.path, ABSENT))
+    def despite_a_freeze(self, view: View, parent: Observation) -> Iterator[str]:
+        yield "A run that has begun, and whoever runs `flux resume` or `helm`."
 
     def active_pauses(self, view: View, parent: Observation) -> Iterator[ActivePause]:
-        if FluxObject(view, parent).suspended:
-            yield ActivePause(parent, "it is suspended", (Edit(parent, SUSPEND, ABSENT),))
-
-
-def _resumes(view: View, link: Link, moment: Time) -> bool:
-    later = view.at(moment + STREAM_SKEW).get(link.parent).last_seen
-    return later is not None and not FluxObject(view, later).suspended
+        return pausing.in_force(FluxObject(view, parent))

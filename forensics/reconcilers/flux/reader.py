@@ -1,24 +1,22 @@
 """The one reader of a Kustomization or a HelmRelease."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from forensics.evidence.observations import Observation
-from forensics.evidence.timing import STREAM_SKEW
 from forensics.evidence.view import View
-from forensics.kube.conditions import condition
 from forensics.kube.diff import Change
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.paths import Path, get, parse_pointer, put
-from forensics.kube.times import Time
+from forensics.kube.tokens import with_masked_urls
 from forensics.kube.values import ABSENT, Object, dig, mapping, mappings, string, strings
 from forensics.reconcilers.base import UNSPECIFIED
-from forensics.reconcilers.flux.kinds import HELM_RELEASE, SOURCE_GROUP
+from forensics.reconcilers.flux.kinds import HELM_RELEASE, MANAGERS, SOURCE_GROUP
 from forensics.reconcilers.listed import entries_with
-from forensics.results.causes import SourceRef
+from forensics.results.causes import SourceRef, commit_of
 from forensics.results.document import ObjectRef
+from forensics.sandbox import limited
 
 SUSPEND = ("spec", "suspend")
 DRIFT_DETECTION = ("spec", "driftDetection")
@@ -26,7 +24,8 @@ DRIFT_DETECTION = ("spec", "driftDetection")
 _REFERENCES = ("digest", "commit", "name", "semver", "tag", "branch")
 # A chart is taken from these as it lies, whatever version is asked for.
 _UNVERSIONED = ("GitRepository", "Bucket")
-_DEPLOYING = re.compile(r"Running '(install|upgrade)' action")
+# A pattern that cannot take long.
+_SIMPLE = re.compile(r"[\w.|-]{0,253}(\.\*)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +37,7 @@ class IgnoreRules:
         return bool(self.rules)
 
     def cover(self, child: Observation, path: Path) -> bool | None:
-        """None if that depends on a selector."""
+        """None if that depends on a selector, or on a pattern that is unevaluated."""
         answer: bool | None = False
         edited = put(child.object, path, UNSPECIFIED)
         for rule in self.rules:
@@ -47,22 +46,39 @@ class IgnoreRules:
                 not pointer or get(put(edited, parse_pointer(pointer), ABSENT), path) is ABSENT
                 for pointer in strings(rule, "paths")
             )
-            parts = ("group", "kind", "name", "namespace")
-            if covers and all(_fits(string(target, k), getattr(child.identity, k)) for k in parts):
-                if not (target.get("labelSelector") or target.get("annotationSelector")):
+            if covers and (named := _names(rule, child)) is not False:
+                if named and not (target.get("labelSelector") or target.get("annotationSelector")):
                     return True
                 answer = None
         return answer
+
+    def cover_a_parent(self, child: Observation, path: Path) -> bool:
+        """Whether they cover the map or list that a field is in."""
+        return len(path) > 1 and self.cover(child, path[:-1]) is True
 
     def hide_difference(self, live: Observation, change: Change) -> bool:
         return self.cover(live, change.path) is True
 
 
-def _fits(pattern: str, name: str) -> bool:
-    try:
+def may_select(rule: Object, child: Observation) -> bool:
+    """By its names. An ignore rule's selectors may still leave the object out."""
+    return _names(rule, child) is not False
+
+
+def _names(rule: Object, child: Observation) -> bool | None:
+    names = {k: getattr(child.identity, k) for k in ("group", "kind", "name", "namespace")}
+    names["version"] = string(child.object, "apiVersion").rpartition("/")[2]
+    fits = [_fits(string(rule, "target", key), name) for key, name in names.items()]
+    return False if False in fits else all(fits) or None
+
+
+def _fits(pattern: str, name: str) -> bool | None:
+    if _SIMPLE.fullmatch(pattern):
         return not pattern or bool(re.fullmatch(pattern, name))
-    except re.error:
-        return False
+    try:
+        return bool(limited.matching(pattern, [name]))
+    except limited.Unevaluated as error:
+        return False if isinstance(error, limited.Invalid) else None
 
 
 class FluxObject:
@@ -71,6 +87,10 @@ class FluxObject:
         self.identity, self.object = observation.identity, observation.object
         self.spec, self.status = mapping(self.object, "spec"), mapping(self.object, "status")
         self.runs_helm = self.identity.group_kind == HELM_RELEASE
+
+    @property
+    def manager(self) -> str:
+        return MANAGERS[self.identity.group_kind]
 
     @property
     def suspended(self) -> bool:
@@ -89,13 +109,29 @@ class FluxObject:
         return self.spec.get("wait") is True or bool(mappings(self.spec, "healthChecks"))
 
     @property
+    def takes_members_along(self) -> bool:
+        """Whether deleting it deletes what it applied."""
+        policy = "Delete" if self.runs_helm else string(self.spec, "deletionPolicy")
+        if self.suspended or policy == "Orphan":
+            return False
+        return policy in ("Delete", "WaitForTermination") or self.spec.get("prune") is True
+
+    @property
     def drift_mode(self) -> str:
         return string(self.object, *DRIFT_DETECTION, "mode")
 
     @property
+    def ignore_path(self) -> tuple[str, ...]:
+        return (*DRIFT_DETECTION, "ignore") if self.runs_helm else ("spec", "ignore")
+
+    @property
     def ignore_rules(self) -> IgnoreRules:
-        holder = dig(self.object, *DRIFT_DETECTION) if self.runs_helm else self.spec
-        return IgnoreRules(mappings(holder, "ignore"))
+        return IgnoreRules(mappings(self.object, *self.ignore_path))
+
+    @property
+    def has_inventory(self) -> bool:
+        """A HelmRelease has one only from helm-controller 1.5 on."""
+        return bool(self.status.get("inventory"))
 
     def members(self) -> Iterator[Identity]:
         for entry in mappings(self.status, "inventory", "entries"):
@@ -109,6 +145,15 @@ class FluxObject:
     def lists(self, member: Identity) -> bool:
         parts = member.namespace, member.name.replace(":", "__"), member.group, member.kind
         return bool(entries_with(dig(self.status, "inventory", "entries"), "id", "_".join(parts)))
+
+    def rivals(self, member: Observation) -> list["FluxObject"]:
+        """The others of its kind that list a member too. This reads every one of them."""
+        listing = self.view.find(self.identity.group_kind, cluster=self.identity.cluster)
+        others = (FluxObject(self.view, seen) for seen in listing if seen.identity != self.identity)
+        target = self.spec.get("kubeConfig")
+        return [
+            o for o in others if o.spec.get("kubeConfig") == target and o.lists(member.identity)
+        ]
 
     @property
     def artifact_source(self) -> Identity | None:
@@ -128,13 +173,21 @@ class FluxObject:
         version = "" if holder.kind in _UNVERSIONED else string(chart, "version")
         targets = (version, *(string(spec, "ref", key) for key in _REFERENCES))
         found = SourceRef(
-            url=string(spec, "url") or None,
+            url=with_masked_urls(string(spec, "url")) or None,
             path=string(self.spec, "path") or string(chart, "chart") or None,
             target=next(filter(None, targets), None),
-            revision=revision.rpartition(":")[2] or None,
+            revision=commit_of(revision) or None,
             holder=ObjectRef.of(source or holder),
         )
         return [found]
+
+    @property
+    def values_layers(self) -> list[str]:
+        """What a HelmRelease takes its values from, the weakest first."""
+        files = strings(mapping(self.spec, "chart", "spec"), "valuesFiles")
+        held = [f"{x.get('kind')}/{x.get('name')}" for x in mappings(self.spec, "valuesFrom")]
+        own = [f"spec.values of {self.identity}"] * bool(self.spec.get("values"))
+        return [*(files or ["the chart's values.yaml"]), *held, *own] if self.runs_helm else []
 
     @property
     def history(self) -> list[Object]:
@@ -155,39 +208,6 @@ class FluxObject:
     def attempted(self) -> str:
         """It is set before anything is written, and `applied` only once all has gone well."""
         return string(self.status, "lastAttemptedRevision")
-
-    def applying(self, moment: Time) -> str:
-        """The revision behind a write of its own at `moment`; "" if that cannot be told."""
-        outcome = self._settled_after(moment)
-        revision = outcome.attempted or outcome.applied
-        if self._falls_back_from(revision):
-            return self.applied
-        # Between two runs that close together, either stream may be the late one.
-        between = not self._reconciling and 0 <= moment - self.observation.moment < STREAM_SKEW
-        return "" if between and self.attempted not in ("", revision) else revision
-
-    def _settled_after(self, moment: Time) -> "FluxObject":
-        """Itself once the run at `moment` is over, or as late as its stream could lag."""
-        history, latest = self.view.history(self.identity, moment - STREAM_SKEW), self
-        for index in range(bisect_right(history, moment, key=lambda v: v.moment), len(history)):
-            version = history[index]
-            if version.moment - moment > STREAM_SKEW or version.uid != self.observation.uid:
-                break
-            was_running, latest = latest._reconciling, FluxObject(self.view, version)
-            if was_running and not latest._reconciling:
-                break
-        return latest
-
-    def _falls_back_from(self, revision: str) -> bool:
-        """After a failed upgrade, a rollback or a drift correction writes the release before."""
-        failed = (string(r, "chartVersion") for r in self.history if r.get("status") == "failed")
-        return revision in failed and not _DEPLOYING.match(
-            condition(self.object, "Reconciling").message
-        )
-
-    @property
-    def _reconciling(self) -> bool:
-        return condition(self.object, "Reconciling").true
 
     @property
     def _reference(self) -> Object:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.paths import Path
+from forensics.kube.quantities import quantity
+from forensics.kube.times import SECOND, format_duration
 from forensics.kube.values import ABSENT, dig, mapping, mappings, string
 from forensics.reconcilers import events, managers
 from forensics.reconcilers.base import (
@@ -33,6 +36,7 @@ AUTOSCALER = GroupKind("autoscaling", "HorizontalPodAutoscaler")
 _REPLICAS = ("spec", "replicas")
 _ACCOUNT = "system:serviceaccount:kube-system:horizontal-pod-autoscaler"
 _RESCALED = "SuccessfulRescale"
+_TOLERANCE = Fraction(1, 10)
 
 
 class Autoscaler(Declares, Fixable, Lists):
@@ -55,22 +59,35 @@ class Autoscaler(Declares, Fixable, Lists):
         yield parent.identity.sibling(kind, string(ref, "name"))
 
     def claim(self, view: View, link: Link, write: Write) -> Claim | None:
-        if write.manager not in managers.CONTROLLER_MANAGERS:
+        # Once a 0 has gone through `scale`, managedFields names none of the writes after it.
+        nameless = not (write.manager or write.audit)
+        if not nameless and write.manager not in managers.CONTROLLER_MANAGERS:
             return None
         if write.audit and write.subresource != "scale":
             return None
         evidence = [f"{link.parent} targets this object, and keeps it at {_range(link)}"]
         size = f"New size: {write.value};"
-        rescaled = events.near(view, link.parent, write.after.moment, _RESCALED)
+        rescaled = events.during(view, link.parent, write.after, _RESCALED)
         event = next((e for e in rescaled if events.message(e).startswith(size)), None)
         if event:
             evidence.append(f"its Event says: {events.message(event)}")
+        if nameless and (not event or _was_stopped(link, write)):
+            return None
         by_account = write.audit is not None and write.audit.user == _ACCOUNT
         if not (event or by_account or write.subresource == "scale"):
             return None
         sole = sum(1 for _ in self.links(view, write.after)) == 1
         tied = event is not None or (by_account and sole)
-        return Claim(link, Mechanism.AUTOSCALER, write.manager, tuple(evidence), tied)
+        return Claim(
+            link,
+            Mechanism.AUTOSCALER,
+            write.manager or managers.CONTROLLER_MANAGERS[0],
+            tuple(evidence),
+            tied,
+            corrects_drift=nameless and _was_out_of_bounds(link, write),
+            removals_are_silent=nameless,
+            acts_for=_maker(link),
+        )
 
     def signs(self, view: View, link: Link, child: Observation) -> Iterator[Sign]:
         return events.signs(view, link.parent, _RESCALED)
@@ -99,7 +116,8 @@ class Autoscaler(Declares, Fixable, Lists):
         low, high = _bounds(link.observation)
         if wanted == 0 and low:
             warning = f"{link.parent} stays off until someone scales up again."
-            return Stance(Verdict.HOLDS, "an autoscaler stops at 0 replicas", warnings=(warning,))
+            reason, maker = "an autoscaler stops at 0 replicas", _maker(link)
+            return Stance(Verdict.HOLDS, reason, "", () if maker else (warning,), defers_to=maker)
         reason = f"{link.parent} allows only {_range(link)}"
         outside = Stance(Verdict.REVERTED, reason, "within about 15 s")
         if not low <= wanted <= high:
@@ -108,12 +126,11 @@ class Autoscaler(Declares, Fixable, Lists):
 
     def pauses(self, view: View, link: Link, edit: Edit) -> Iterator[Remedy]:
         if link.observation and isinstance(edit.value, int) and edit.value > 0:
+            bounds = "minReplicas", "maxReplicas"
+            ordered = reversed(bounds) if edit.value > _bounds(link.observation)[1] else bounds
             yield Remedy(
                 f"Pin {link.parent} to {edit.value}",
-                tuple(
-                    Edit(link.observation, ("spec", bound), edit.value)
-                    for bound in ("minReplicas", "maxReplicas")
-                ),
+                tuple(Edit(link.observation, ("spec", bound), edit.value) for bound in ordered),
                 (f"{edit.target.identity} no longer scales with its load.",),
                 (edit.target.identity,),
             )
@@ -130,14 +147,20 @@ class Autoscaler(Declares, Fixable, Lists):
                 for (name, value), old in zip(bounds.items(), (low, high), strict=True)
                 if value != old
             ),
-            ("The autoscaler still adds replicas above that when its metrics call for them.",),
+            (
+                "The autoscaler still adds replicas above that when its metrics call for them."
+                if edit.value < high
+                else f"That is also its maximum, so {edit.target.identity} no longer scales.",
+            ),
             (edit.target.identity,),
         )
 
     def active_pauses(self, view: View, parent: Observation) -> Iterator[ActivePause]:
         low, high = _bounds(parent)
         if low == high:
-            yield ActivePause(parent, f"pinned to {low} replicas")
+            bounds = ("spec", "minReplicas"), ("spec", "maxReplicas")
+            edited = (path for path in bounds if managers.is_held_by_editor(parent.object, path))
+            yield ActivePause(parent, f"pinned to {low} replicas", path=next(edited, bounds[1]))
 
 
 def _within_bounds(link: Link, wanted: int) -> Stance:
@@ -152,8 +175,54 @@ def _within_bounds(link: Link, wanted: int) -> Stance:
         why = "wants that many now" if metrics else "has no metrics, and only enforces its bounds"
         warning = f"{link.parent} will move it when its metrics call for that."
         return Stance(Verdict.HOLDS, f"{link.parent} {why}", warnings=(warning,))
-    when = "within about 15 s upwards, or after its 5-minute stabilization window downwards"
-    return Stance(Verdict.REVERTED, f"{link.parent} sets replicas from its metrics", when)
+    if not isinstance(desired, int) or not desired:
+        return Stance(Verdict.UNKNOWN, f"{link.parent} has not yet said how many it wants")
+    return _towards(link, wanted, desired)
+
+
+def _towards(link: Link, wanted: int, desired: int) -> Stance:
+    """How its `behavior` lets it move from the edit's count to the one that it wants."""
+    direction, window = ("scaleUp", 0) if desired > wanted else ("scaleDown", 300)
+    rules = mapping(link.observation and link.observation.object, "spec", "behavior", direction)
+    if rules.get("selectPolicy") == "Disabled":
+        warning = f"{link.parent} still moves it the other way when its metrics call for that."
+        reason = f"{link.parent} wants {desired}, but its {direction} policy is Disabled"
+        return Stance(Verdict.HOLDS, reason, warnings=(warning,))
+    tolerance = quantity(rules.get("tolerance"))
+    tolerance = _TOLERANCE if tolerance is None else tolerance
+    # The count that it wants is rounded up, so the true need lies between these two.
+    if min(abs(Fraction(need, wanted) - 1) for need in (desired - 1, desired)) <= tolerance:
+        return Stance(
+            Verdict.UNKNOWN,
+            f"{link.parent} wants {desired}, but makes no move while the load is within "
+            f"{float(tolerance):.0%} of its target, as it may be with {wanted}",
+            command=managers.TRIAL,
+        )
+    if isinstance(seconds := rules.get("stabilizationWindowSeconds"), int):
+        window = seconds
+    wait = f"after its stabilization window of {format_duration(window * SECOND)}"
+    reason = f"{link.parent} sets replicas from its metrics, and wants {desired}"
+    return Stance(Verdict.REVERTED, reason, wait if window else "within about 15 s")
+
+
+def _maker(link: Link) -> Identity | None:
+    """The operator's object that it was made from, which may do some of the scaling itself."""
+    scaler = link.observation
+    for owner in mappings(scaler and scaler.object, "metadata", "ownerReferences"):
+        if owner.get("controller") is True:
+            return link.parent.sibling(GroupKind.of(owner), string(owner, "name"))
+    return None
+
+
+def _was_stopped(link: Link, write: Write) -> bool:
+    before = dig(write.before and write.before.object, *_REPLICAS)
+    return before == 0 and _bounds(link.observation)[0] > 0
+
+
+def _was_out_of_bounds(link: Link, write: Write) -> bool:
+    before = dig(write.before and write.before.object, *_REPLICAS)
+    low, high = _bounds(link.observation)
+    return isinstance(before, int) and not low <= before <= high
 
 
 def _bounds(scaler: Observation | None) -> tuple[int, int]:

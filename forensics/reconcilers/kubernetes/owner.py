@@ -1,6 +1,7 @@
 """Controlling owners: a Deployment over its ReplicaSets, an operator over what it made."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.timing import STREAM_SKEW
@@ -9,28 +10,33 @@ from forensics.kube import managed
 from forensics.kube.identity import POD, GroupKind, Identity
 from forensics.kube.paths import Key, Path, format_path, get, within
 from forensics.kube.values import ABSENT, dig, mappings, same, string
-from forensics.reconcilers import managers
+from forensics.reconcilers import endings, managers
 from forensics.reconcilers.base import (
     Activity,
     Claim,
+    Consequence,
     Declares,
     Deletes,
+    DeletionClaim,
     Edit,
     Fixable,
     Link,
     Profile,
+    Prunes,
     Reconciler,
+    Recreates,
     Remedy,
     Stance,
     Write,
 )
+from forensics.reconcilers.kubernetes import deletions, replacement
+from forensics.reconcilers.kubernetes.builtin import is_built_in
 from forensics.results.causes import Declaration, Mechanism
 from forensics.results.document import FieldValue
 from forensics.results.governance import Verdict
 from forensics.results.graph import EdgeKind
 
 _DEPLOYMENT = GroupKind("apps", "Deployment")
-_BUILT_IN_GROUPS = ("", "apps", "batch")
 _REPLICAS = ("spec", "replicas")
 _ANNOTATIONS = ("metadata", "annotations")
 _REVISION_MARKS = ("revision", "revision-history", "desired-replicas", "max-replicas")
@@ -77,7 +83,51 @@ def _about_to_be_seen(view: View, identity: Identity, uid: str) -> Observation |
     return later if later and later.uid == uid else None
 
 
-class Owner(Declares, Deletes, Fixable):
+def owner_claim(link: Link, write: Write) -> Claim | None:
+    if write.subresource:
+        return None
+    own = controllers(link, write.after)
+    if write.manager:
+        if write.manager not in own or not _is_its_account(link, write):
+            return None
+        evidence = f"{write.manager} also maintains the ownerReference to {link.parent}"
+        return Claim(
+            link,
+            Mechanism.OWNER,
+            write.manager,
+            (evidence,),
+            tied=link.verified,
+            removals_are_silent=True,
+        )
+    victims = write.promptly_removed_from
+    if is_built_in(link.parent) or len(own) != 1 or not victims or victims & own:
+        return None
+    evidence = f"another's field went at once, from an object that {link.parent} controls"
+    return Claim(
+        link, Mechanism.OWNER, own.pop(), (evidence,), tied=False, removals_are_silent=True
+    )
+
+
+def owner_deletion(view: View, link: Link, write: Write) -> DeletionClaim | None:
+    if is_built_in(link.parent):
+        return deletions.retired(view, link, write) or deletions.collected(view, link, write)
+    if found := deletions.collected(view, link, write):
+        return found
+    program = write.audit.agent if write.audit else ""
+    if program not in link.reconciler.writers(link, write.after):
+        return None
+    if parent := endings.parent_ending(view, link, write):
+        return endings.cascade(link, parent, program, f"{program} cleared up after {link.parent}")
+    evidence = f"{program} also writes this object for {link.parent}"
+    mechanism = Mechanism.OWNER if link.relation is EdgeKind.CONTROLLER else Mechanism.OPERATOR
+    return DeletionClaim(link, mechanism, program, (evidence,), tied=link.verified)
+
+
+def goes_with_owner(link: Link) -> bool:
+    return bool(link.observation and dig(link.observation.object, "metadata", "deletionTimestamp"))
+
+
+class Owner(Declares, Deletes, Fixable, Prunes, Recreates):
     name = "owner"
     profile = Profile(
         bookkeeping={
@@ -94,39 +144,24 @@ class Owner(Declares, Deletes, Fixable):
         return owner_links(self, view, child)
 
     def claim(self, view: View, link: Link, write: Write) -> Claim | None:
-        if write.subresource:
-            return None
-        own = _controllers(link, write.after)
-        if write.manager:
-            if write.manager not in own or not _is_its_account(link, write):
-                return None
-            evidence = f"{write.manager} also maintains the ownerReference to {link.parent}"
-            return Claim(
-                link,
-                Mechanism.OWNER,
-                write.manager,
-                (evidence,),
-                tied=link.verified,
-                removals_are_silent=True,
-            )
-        victims = write.promptly_removed_from
-        if link.parent.group in _BUILT_IN_GROUPS or len(own) != 1 or not victims or victims & own:
-            return None
-        evidence = f"another's field went at once, from an object that {link.parent} controls"
-        return Claim(
-            link, Mechanism.OWNER, own.pop(), (evidence,), tied=False, removals_are_silent=True
-        )
+        return owner_claim(link, write)
+
+    def writers(self, link: Link, child: Observation) -> Collection[str]:
+        return controllers(link, child)
 
     def deleted(self, view: View, link: Link, last: Observation) -> bool | None:
         # Pods also go by eviction, preemption and rollouts, which leave nothing to tell them by.
         parent = link.observation
         if parent is None or last.identity.group_kind == POD:
             return None
-        if dig(parent.object, "metadata", "deletionTimestamp"):
+        if goes_with_owner(link):
             return True
         if link.parent.group_kind == _DEPLOYMENT:
             return not dig(last.object, "spec", "replicas")
         return None
+
+    def deletion(self, view: View, link: Link, write: Write) -> DeletionClaim | None:
+        return owner_deletion(view, link, write)
 
     def declaration(
         self, view: View, link: Link, child: Observation, path: Path
@@ -143,27 +178,24 @@ class Owner(Declares, Deletes, Fixable):
     def activity(self, view: View, link: Link, child: Observation) -> Activity:
         if link.parent.group_kind == _DEPLOYMENT:
             return Activity(True, "always on", "replicas, minReadySeconds and copied annotations")
-        if link.parent.group in _BUILT_IN_GROUPS:
+        if is_built_in(link.parent):
             return Activity(True, "always on", "no field, but it replaces the object on a rollout")
         return Activity(None, "depends on its operator", "whatever its operator sets")
 
     def stance(self, view: View, link: Link, edit: Edit) -> Stance:
         parent, path = link.parent, edit.path
+        if within(path, ("metadata", "ownerReferences")):
+            reason = f"{parent} may adopt it again, as controllers do with what they select"
+            return Stance(Verdict.UNKNOWN, reason, command=managers.TRIAL)
         if parent.group_kind == _DEPLOYMENT:
             return _deployment_stance(link, edit)
         held = {entry.manager for entry in managed.holders_in(edit.target.object, path)}
-        own = held & _controllers(link, edit.target)
+        own = held & controllers(link, edit.target)
         if parent.kind == "Service" and parent.group == "" and own:
             return Stance(Verdict.REVERTED, f"it is computed from {parent}", "within seconds")
-        if parent.group in _BUILT_IN_GROUPS:
+        if is_built_in(parent):
             warning = f"The edit goes when {parent} replaces this object."
             return Stance(Verdict.HOLDS, f"{parent} does not rewrite it", warnings=(warning,))
-        if not own and path[:1] == ("metadata",):
-            return Stance(Verdict.HOLDS, f"the operator of {parent} does not hold this field")
-        program = next((p for name in sorted(own) if (p := managers.known(name))), None)
-        if program and program.restores:
-            reason = f"{program.name} keeps it as {parent} says"
-            return Stance(Verdict.REVERTED, reason, "at its next reconcile", program.warnings)
         holds = f"{', '.join(sorted(own))} holds this field for" if own else "it is controlled by"
         return Stance(
             Verdict.UNKNOWN,
@@ -189,10 +221,24 @@ class Owner(Declares, Deletes, Fixable):
         if (remedy := self.lasting(view, link, edit)) and remedy.edits:
             yield remedy
 
+    def on_deletion(self, view: View, link: Link, child: Observation) -> Stance:
+        return replacement.by_owner(link, child)
 
-def _controllers(link: Link, child: Observation) -> set[str]:
+    def unprompted(self, view: View, target: Observation) -> Stance | None:
+        return replacement.unowned(view, target)
+
+    def release_object(self, view: View, link: Link, child: Observation) -> Remedy | None:
+        return replacement.advice(link, child)
+
+    def sets_off(self, view: View, after: View, edit: Edit) -> Iterator[Consequence]:
+        if within(edit.path, ("metadata", "ownerReferences")):
+            child = replace(edit.target, body=edit.result, content_hash=None)
+            yield from replacement.without_owners(view, child, [*self.links(view, child)])
+
+
+def controllers(link: Link, child: Observation) -> set[str]:
     """The field managers that act for the owner: those that set the reference to it."""
-    if link.parent.group in _BUILT_IN_GROUPS:
+    if is_built_in(link.parent):
         return set(managers.CONTROLLER_MANAGERS)
     reference = ("metadata", "ownerReferences", Key((("uid", link.uid),)))
     held = managed.holders(managed.entries(child.object), reference)

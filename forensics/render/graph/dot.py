@@ -12,11 +12,12 @@ from forensics.render.graph.labels import (
     Label,
     Labels,
     Words,
-    edge_lines,
     edges_into,
     editors_inside,
     field_lines,
+    is_hit,
     legend,
+    picture_lines,
     shorten,
 )
 from forensics.render.scope import gap_lines
@@ -57,6 +58,10 @@ _STROKES = {
     EdgeKind.REVERT: _Stroke("solid", "normal", _RED, 3),
     EdgeKind.OVERWRITE: _Stroke("solid", "box", _RED, 3),
     EdgeKind.FIGHT: _Stroke("solid", "diamond", _RED, 3),
+    EdgeKind.SYNC_LOOP: _Stroke("solid", "dot", _RED, 3),
+    EdgeKind.CHANGED_BACK: _Stroke("dashed", "normal", _RED, 3),
+    EdgeKind.DELETION: _Stroke("solid", "obox", _RED, 3),
+    EdgeKind.COLLECTED: _Stroke("solid", "obox", _GREY),
 }
 _GLYPHS = {
     "normal": "►",
@@ -71,6 +76,7 @@ _GLYPHS = {
 _SHAPES = {
     NodeType.OBJECT: "box",
     NodeType.RELEASE: "tab",
+    NodeType.PROGRAM: "tab",
     NodeType.SOURCE: "folder",
     NodeType.MANAGER: "note",
     NodeType.WRITER: "ellipse",
@@ -98,13 +104,14 @@ def to_dot(graph: Graph) -> str:
     labels, into = Labels(graph), edges_into(graph)
     for node in graph.nodes:
         fields = field_lines(into[node.id]) + editors.get(node.id, [])
-        picture.node(node.id, _node_label(node, labels(node), fields), **_look(node, bool(fields)))
+        look = _look(node, is_hit(into[node.id]))
+        picture.node(node.id, _node_label(node, labels(node), fields), **look)
     for edge in graph.edges:
         stroke = _STROKES[edge.kind]
         picture.edge(
             edge.source,
             edge.target,
-            _edge_label(edge),
+            _edge_label(edge, picture_lines(edge, into[edge.target], graph.moment)),
             style=stroke.line,
             arrowhead=stroke.head,
             color=stroke.colour,
@@ -148,8 +155,8 @@ def _node_label(node: Node, label: Label, fields: list[str]) -> str:
     return _table([*rows, *(_small(field, _RED, 60) for field in fields)])
 
 
-def _edge_label(edge: Edge) -> str:
-    first, *rest = (f" {_text(line, 40)} " for line in edge_lines(edge))
+def _edge_label(edge: Edge, lines: list[str]) -> str:
+    first, *rest = (f" {_text(line, 64)} " for line in lines)
     return _table([f"<b>{first}</b>" if edge.kind in FINDING_EDGES else first, *rest], 2)
 
 
@@ -193,6 +200,7 @@ def _legend(graph: Graph) -> str:
             ("Dashed box: gone or not seen", any(n.presence != "found" for n in graph.nodes)),
             ("Double box: two Applications claim it", any(n.conflict for n in graph.nodes)),
             ("Deep box: like siblings, folded", any(n.count > 1 for n in graph.nodes)),
+            ("Times are UTC; values are the last write's", any(e.writes for e in graph.edges)),
         )
         if applies
     ]

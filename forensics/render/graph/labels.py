@@ -1,15 +1,20 @@
 """What nodes and edges are called, whichever format draws them."""
 
 from collections import Counter
+from datetime import datetime
 from typing import NamedTuple
 
 from forensics.evidence.view import Presence
 from forensics.kube.users import SERVICE_ACCOUNT
+from forensics.render.graph.writes import write_lines
+from forensics.render.spans import span_text
 from forensics.render.terminal import count, printable
 from forensics.render.words import plural
 from forensics.results.causes import Mechanism, short_revision
+from forensics.results.deletions import DeletionCause
 from forensics.results.findings import Confidence
-from forensics.results.graph import FINDING_EDGES, Edge, EdgeKind, Graph, Node, NodeType
+from forensics.results.graph import FINDING_EDGES, Edge, EdgeKind, EdgeWrite, Graph, Node, NodeType
+from forensics.results.sync_loops import LoopCause
 
 
 class Words(NamedTuple):
@@ -36,6 +41,10 @@ _EDGE_WORDS = {
     EdgeKind.REVERT: Words("REVERTED", "put the edited value back"),
     EdgeKind.OVERWRITE: Words("OVERWROTE", "replaced the edit with a third value"),
     EdgeKind.FIGHT: Words("FIGHTS", "keeps undoing another reconciler"),
+    EdgeKind.SYNC_LOOP: Words("SYNC LOOP", "applies one revision again and again"),
+    EdgeKind.CHANGED_BACK: Words("CHANGED BACK", "followed its source there and back; no revert"),
+    EdgeKind.DELETION: Words("DELETED", "deleted the object"),
+    EdgeKind.COLLECTED: Words("took along", "deleted with its owner or Application"),
 }
 _PRESENCE = {
     Presence.ABSENT: "gone",
@@ -126,9 +135,9 @@ def edge_lines(edge: Edge) -> list[str]:
         return [" ".join((word, *source_words(edge)))]
     if edge.kind is EdgeKind.EDIT and not edge.fields:
         word = "deleted"
-    if edge.kind is EdgeKind.FIGHT:
+    if edge.kind in (EdgeKind.FIGHT, EdgeKind.SYNC_LOOP):
         word += f", {count(edge.rounds, 'round')}"
-    elif edge.rounds > 1:
+    elif times(edge) > 1:
         word += f" {edge.rounds:,} times"
     if edge.kind not in FINDING_EDGES:
         doubt = not edge.verified and edge.kind not in (EdgeKind.LISTED, *_SUSPECT)
@@ -138,23 +147,45 @@ def edge_lines(edge: Edge) -> list[str]:
     return [word, cause(edge)]
 
 
+def picture_lines(edge: Edge, beside: list[Edge], moment: datetime | None) -> list[str]:
+    """`beside` is all the edges into the same box, which names its field if it has only one."""
+    several = len({field for other in beside for field in other.fields}) > 1
+    return [*edge_lines(edge), *write_lines(edge.writes, moment, named=several)]
+
+
+def times(edge: Edge) -> int:
+    """A fold of objects that were each deleted once was not deleted many times."""
+    return 1 if edge.cause and edge.rounds == edge.count else edge.rounds
+
+
 def is_suspect(edge: Edge) -> bool:
     return edge.conflict or edge.kind in _SUSPECT
 
 
 def cause(edge: Edge) -> str:
-    if edge.mechanism is Mechanism.UNKNOWN:
+    why = edge.cause or edge.mechanism
+    if why == Mechanism.UNKNOWN:
         return "cause unknown"
-    return f"{edge.mechanism}, {edge.confidence or Confidence.UNKNOWN}"
+    why = edge.mechanism if why is DeletionCause.DELETED else why
+    return f"{why}, {edge.confidence or Confidence.UNKNOWN}"
 
 
 def field_lines(edges: list[Edge]) -> list[str]:
     """The fields that these findings were about."""
     found = [edge for edge in edges if edge.kind in FINDING_EDGES]
-    fields = list(dict.fromkeys(f for e in found for f in e.fields or ["(deleted, and came back)"]))
+    fields = list(dict.fromkeys(f for e in found for f in e.fields or _no_field(e)))
     if len(fields) > _FIELDS_SHOWN + 1:
         fields[_FIELDS_SHOWN:] = [f"and {len(fields) - _FIELDS_SHOWN} more fields"]
     return fields
+
+
+def _no_field(edge: Edge) -> list[str]:
+    came_back = edge.kind is EdgeKind.REVERT or edge.cause is LoopCause.ANOTHER_WRITER
+    return ["(deleted, and came back)"] * came_back
+
+
+def is_hit(edges: list[Edge]) -> bool:
+    return any(edge.kind in FINDING_EDGES for edge in edges)
 
 
 def editors_inside(graph: Graph) -> tuple[Graph, dict[str, list[str]]]:
@@ -163,16 +194,26 @@ def editors_inside(graph: Graph) -> tuple[Graph, dict[str, list[str]]]:
     if len(edits) <= _EDIT_ARROWS:
         return graph, {}
     nodes = {node.id: node for node in graph.nodes}
-    editors: dict[str, list[str]] = {}
+    editors: dict[str, dict[str, list[EdgeWrite]]] = {}
     for edge in edits:
         writer = nodes[edge.source]
         name = str(writer.object or writer.name or writer.kind or "someone unknown")
-        editors.setdefault(edge.target, []).append(name)
+        editors.setdefault(edge.target, {}).setdefault(name, []).extend(edge.writes)
     edges = [edge for edge in graph.edges if edge.kind is not EdgeKind.EDIT]
     needed = {edge.source for edge in edges}
     kept = [n for n in graph.nodes if n.type is not NodeType.WRITER or n.id in needed]
-    lines = {id: [f"edited by {', '.join(dict.fromkeys(names))}"] for id, names in editors.items()}
+    lines = {id: _editor_lines(writes, graph) for id, writes in editors.items()}
     return graph.model_copy(update={"nodes": kept, "edges": edges}), lines
+
+
+def _editor_lines(editors: dict[str, list[EdgeWrite]], graph: Graph) -> list[str]:
+    lines = [
+        ", ".join(filter(None, (f"edited by {name}", span_text(writes, graph.moment))))
+        for name, writes in editors.items()
+    ]
+    if len(lines) > _FIELDS_SHOWN + 1:
+        lines[_FIELDS_SHOWN:] = [f"and by {len(lines) - _FIELDS_SHOWN} more"]
+    return lines
 
 
 def edges_into(graph: Graph) -> dict[str, list[Edge]]:

@@ -1,5 +1,6 @@
 """The graph as a tree for the terminal."""
 
+import os
 import textwrap
 
 from forensics.render.graph.labels import (
@@ -10,10 +11,12 @@ from forensics.render.graph.labels import (
     field_lines,
     is_suspect,
     source_words,
+    times,
 )
-from forensics.render.scope import write_scope
+from forensics.render.scope import write_save, write_scope
 from forensics.render.terminal import Page, printable
 from forensics.render.words import writer_text
+from forensics.results.deletions import DeletionCause
 from forensics.results.findings import Writer
 from forensics.results.graph import (
     FINDING_EDGES,
@@ -27,6 +30,15 @@ from forensics.results.graph import (
 
 # These are said under their object. Every other edge is a branch.
 _NOTES = INCIDENT_EDGES | {EdgeKind.SOURCE, EdgeKind.MANAGER, EdgeKind.RECREATED}
+_FINDINGS = {
+    EdgeKind.REVERT: "REVERTED",
+    EdgeKind.OVERWRITE: "OVERWRITTEN",
+    EdgeKind.FIGHT: "FIGHT",
+    EdgeKind.SYNC_LOOP: "SYNC LOOP",
+    EdgeKind.CHANGED_BACK: "CHANGED BACK",
+    EdgeKind.DELETION: "DELETED",
+}
+_NO_OBJECT = (NodeType.RELEASE, NodeType.PROGRAM)
 
 
 def write_tree(page: Page, graph: Graph, *, evidence: bool = False) -> None:
@@ -34,6 +46,7 @@ def write_tree(page: Page, graph: Graph, *, evidence: bool = False) -> None:
         page.text(f"Nothing to draw. Searched: {graph.searched}.")
     _Tree(page, graph, evidence).write()
     page.blank()
+    write_save(page, graph.save)
     if graph.nodes:
         folded = "; --no-fold lists every sibling" * any(node.count > 1 for node in graph.nodes)
         page.labelled("shown", graph.searched + folded, indent=0)
@@ -49,12 +62,15 @@ class _Tree:
         for edge in graph.edges:
             if edge.kind not in _NOTES:
                 self._branches[edge.source].setdefault(edge.target, []).append(edge)
+            elif edge.kind is EdgeKind.DELETION and self._nodes[edge.source].object:
+                self._branches[edge.source].setdefault(edge.target, [])
         self._written: set[str] = set()
-        unicode = (getattr(page.stream, "encoding", None) or "utf").lower().startswith("utf")
+        encoding = os.environ.get("PYTHONIOENCODING") or getattr(page.stream, "encoding", None)
+        unicode = (encoding or "utf").lower().startswith("utf")
         self._rail, self._fork, self._elbow = ("│", "├─", "└─") if unicode else ("|", "|-", "`-")
 
     def write(self) -> None:
-        inside = [n for n in self._nodes.values() if n.type in (NodeType.OBJECT, NodeType.RELEASE)]
+        inside = [n for n in self._nodes.values() if n.type in (NodeType.OBJECT, *_NO_OBJECT)]
         below = {
             child for id, branches in self._branches.items() for child in branches.keys() - {id}
         }
@@ -102,7 +118,7 @@ class _Tree:
             return f"{label.kind} ({label.name})"
         if node.type is NodeType.WRITER:
             return writer_text(Writer(manager=node.kind or None, user=node.name or None))
-        if node.type is NodeType.RELEASE:
+        if node.type in _NO_OBJECT:
             return f"{label.kind} {label.name}"
         return str(node.object) if node.object else node.name
 
@@ -121,14 +137,11 @@ class _Tree:
 
     def _sentence(self, edge: Edge) -> tuple[str, str, str]:
         party = self._nodes[edge.source]
-        who, times = self._name(party), f", {edge.rounds:,} times" if edge.rounds > 1 else ""
+        who, often = self._name(party), f", {edge.rounds:,} times" if times(edge) > 1 else ""
         if edge.kind in FINDING_EDGES:
-            word = {EdgeKind.OVERWRITE: "OVERWRITTEN", EdgeKind.FIGHT: "FIGHT"}.get(edge.kind)
-            return (
-                word or "REVERTED",
-                f"{'party' if edge.kind is EdgeKind.FIGHT else 'by'} {who} ({cause(edge)}){times}",
-                "red",
-            )
+            by = "with" if edge.cause is DeletionCause.COLLECTED else "by"
+            by = "party" if edge.kind is EdgeKind.FIGHT else by
+            return _FINDINGS[edge.kind], f"{by} {who} ({cause(edge)}){often}", "red"
         if edge.kind is EdgeKind.SOURCE:
             return "source", " ".join((who, *source_words(edge))), "dim"
         if edge.kind is EdgeKind.RECREATED:
@@ -136,7 +149,7 @@ class _Tree:
             return "recreated", f"in place of uid {uid[:8]}" if uid else "", "yellow"
         if edge.kind is EdgeKind.MANAGER:
             return "manager", who, "dim"
-        return "edited" if edge.fields else "deleted", f"by {who}{times}", "yellow"
+        return "edited" if edge.fields else "deleted", f"by {who}{often}", "yellow"
 
     def _note(self, gutter: str, word: str, text: str, style: str) -> None:
         room = max(24, self._page.width - len(gutter) - 2)

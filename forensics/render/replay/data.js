@@ -4,8 +4,8 @@ const data = JSON.parse(byId("data").textContent);
 const { nodes, lanes, writers, cards } = data;
 
 const steps = data.steps.map(
-  ([number, time, node, lane, writer, version, action, noise, caption, fields, chunk, slot], index) => (
-    { index, number, time, node, lane, writer, version, action, noise, caption, fields, chunk, slot, roles: [] }
+  ([number, time, node, lane, writer, version, action, noise, caption, changes, ending, chunk, slot, recalled], index) => (
+    { index, number, time, node, lane, writer, version, action, noise, caption, changes, ending, chunk, slot, recalled, roles: [] }
   ),
 );
 
@@ -49,6 +49,7 @@ const state = {
   hide: data.quiz,
   raw: false,
   card: null,
+  listed: [],
   revealed: new Set(),
 };
 
@@ -65,17 +66,36 @@ function partOf(step) {
 /** Where a step is, or would be, among those that pass the filters. */
 const placeOf = (step) => bisect(state.shown.length, (place) => state.shown[place].index < step.index);
 
+const isShown = (step) => state.shown[placeOf(step)] === step;
+
+/** All that the page shows of a step, and each name that kubectl has for its object. */
+function textOf(step) {
+  const [node, writer] = [nodes[step.node], writers[step.writer]];
+  return step.text ??= [
+    ...node.aliases.split(" ").map((kind) => `${kind}/${node.name}`), node.place, writer.text, ...writer.names,
+    step.action, step.caption, step.changes, step.ending, step.version,
+  ].join(" ").toLowerCase();
+}
+
+const FILTERS = {
+  search: (step, text) => text.toLowerCase().split(/\s+/).every((word) => textOf(step).includes(word)),
+  object: (step, number) => nodes[step.node].object === Number(number),
+  writer: (step, name) => writers[step.writer].names.includes(name),
+};
+
+const filtersInUse = () => Object.keys(FILTERS).filter((name) => state[name]);
+const filtersHiding = (step) => filtersInUse().filter((name) => !FILTERS[name](step, state[name]));
+
+/** The steps that stand for a finding. A question has only its first, or a filter would answer it. */
+function stepsOf(card) {
+  const cited = card.cites.slice(0, answered(card) ? undefined : 1).map((cite) => steps[cite.step]);
+  return cited.length || card.home === null ? cited : [steps[card.home]];
+}
+
 function applyFilters() {
-  const words = state.search.toLowerCase().split(/\s+/).filter(Boolean);
-  const mentions = (step) => {
-    const node = nodes[step.node];
-    step.text ??= [subject(node), node.place, writers[step.writer], step.fields, step.version]
-      .join(" ").toLowerCase();
-    return words.every((word) => step.text.includes(word));
-  };
-  state.shown = steps.filter((step) =>
-    (state.noise || !step.noise)
-    && (state.object === "" || nodes[step.node].object === Number(state.object))
-    && (state.writer === "" || step.lane === Number(state.writer))
-    && (!words.length || mentions(step)));
+  const filtered = filtersInUse().length > 0;
+  const passes = (step) => !filtered || !filtersHiding(step).length;
+  state.shown = steps.filter((step) => (state.noise || !step.noise) && passes(step));
+  state.listed = filtered ? cards.filter((card) => stepsOf(card).some(passes)) : cards;
+  if (!state.listed.includes(state.card)) state.card = null;
 }

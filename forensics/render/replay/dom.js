@@ -19,6 +19,18 @@ const svg = (tag, attributes = {}, ...children) =>
 
 const classes = (...names) => names.filter(Boolean).join(" ");
 
+/** Text in which no line ends inside a flag, as it may after any hyphen. */
+const unbroken = (text) => text.split(/((?<![\w-])--?[a-z][\w-]{0,30})/)
+  .map((part, n) => (n % 2 ? html("span", { class: "flag" }, part) : part));
+
+let noticeTimer = null;
+
+function announce(text) {
+  byId("notice").textContent = text;
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => byId("notice").replaceChildren(), 4000);
+}
+
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 
 const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -26,10 +38,14 @@ const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count ==
 const ruler = document.createElement("canvas").getContext("2d");
 const FAMILY = getComputedStyle(document.body).fontFamily;
 
+function widthOf(text, size, bold = false) {
+  ruler.font = `${bold ? "bold " : ""}${size}px ${FAMILY}`;
+  return ruler.measureText(text).width;
+}
+
 /** Text cut in the middle, since names differ at their ends, until it fits a width. */
 function fit(text, width, size, bold = false) {
-  ruler.font = `${bold ? "bold " : ""}${size}px ${FAMILY}`;
-  const fits = (candidate) => ruler.measureText(candidate).width <= width;
+  const fits = (candidate) => widthOf(candidate, size, bold) <= width;
   if (fits(text)) return text;
   const cut = (kept) => `${text.slice(0, Math.floor(kept / 3))}…${text.slice(text.length - Math.ceil(kept * 2 / 3))}`;
   const kept = bisect(text.length, (count) => fits(cut(count))) - 1;

@@ -3,39 +3,54 @@
 const JUMPS_SHOWN = 12;
 let openCard = null;
 
+const openFix = () => state.card?.element.querySelector("details[open]");
+
 function listCards() {
-  byId("findings-title").textContent = `${state.hide ? "Questions" : "Findings"} (${cards.length.toLocaleString("en")})`;
-  const list = document.createDocumentFragment();
-  for (const card of cards) list.append(card.element = cardShape(card));
-  if (!cards.length) list.append(html("p", { class: "empty" }, state.hide ? "Was anything reverted? Untick Hide answers to see." : data.nothing));
-  byId("findings").replaceChildren(list);
-  openCard = null;
+  const [listed, all] = [state.listed, cards].map((some) => some.length.toLocaleString("en"));
+  byId("findings-title").textContent = `${state.hide ? "Questions" : "Findings"} (${listed === all ? all : `${listed} of ${all}`})`;
+  const [list, elements] = [byId("findings"), state.listed.map(drawCard)];
+  const nothing = state.hide ? "Was anything reverted? Untick Hide answers to see." : data.nothing;
+  if (!elements.length) elements.push(html("p", { class: "empty" }, cards.length ? "None passes the filters." : nothing));
+  if (elements.length === list.children.length && elements.every((element, n) => element === list.children[n])) return;
+  list.replaceChildren();
+  fill(list, {}, elements);
+  if (state.card) showInList(state.card.element);
 }
 
 function drawCards() {
-  for (const card of new Set([openCard, state.card])) {
-    if (!card) continue;
-    const element = cardShape(card, card === state.card);
-    card.element.replaceWith(element);
-    card.element = element;
-  }
-  if (state.card && state.card !== openCard) {
-    const [list, { offsetTop, offsetHeight }] = [byId("findings"), state.card.element];
-    if (offsetTop < list.scrollTop || offsetTop + offsetHeight > list.scrollTop + list.clientHeight) {
-      list.scrollTop = offsetTop;
-    }
-  }
-  openCard = state.card;
+  const card = state.card;
+  for (const each of [openCard, card]) if (each) drawCard(each);
+  if (card && card !== openCard) showInList(openFix() ?? card.element);
+  openCard = card;
+  card?.element.querySelectorAll(".jumps button").forEach((button, n) => {
+    button.setAttribute("aria-pressed", steps[card.cites[n].step] === state.step);
+  });
 }
 
-function cardShape(card, open) {
-  const [word, tone] = answered(card) ? [card.word, card.tone] : [`Question ${card.index + 1}`, ""];
-  return html("article", { class: classes("card", open && "open") },
-    html("button", { "aria-expanded": Boolean(open), onclick: () => choose(card) },
-      html("span", { class: `badge ${tone}` }, word),
-      html("b", {}, card.subject),
-      card.fields.map((field) => html("code", {}, field))),
-    open && html("div", { class: "more" }, answered(card) ? answerShapes(card) : questionShapes(card)));
+function showInList({ offsetTop, offsetHeight }) {
+  const list = byId("findings");
+  if (offsetTop < list.scrollTop || offsetTop + offsetHeight > list.scrollTop + list.clientHeight) {
+    list.scrollTop = offsetTop;
+  }
+}
+
+/** A card is filled again only when it would look different, so that it keeps its focus and open fixes. */
+function drawCard(card) {
+  const [open, told] = [card === state.card, answered(card)];
+  const element = card.element ??= html("article", {}, html("button", { onclick: () => choose(card) }));
+  if (card.look === `${open} ${told}`) return element;
+  card.look = `${open} ${told}`;
+  const [heading, more] = element.children;
+  if (more?.contains(document.activeElement)) heading.focus({ preventScroll: true });
+  more?.remove();
+  element.className = classes("card", open && "open");
+  const [word, tone] = told ? [card.word, card.tone] : [`Question ${card.index + 1}`, ""];
+  fill(heading, { "aria-expanded": open }, []).replaceChildren(
+    html("span", { class: `badge ${tone}` }, word),
+    html("b", {}, card.subject),
+    ...card.fields.slice(0, told ? undefined : 1).map((field) => html("code", {}, field)));
+  if (open) element.append(html("div", { class: "more" }, told ? answerShapes(card) : questionShapes(card)));
+  return element;
 }
 
 const questionShapes = (card) => [
@@ -45,11 +60,11 @@ const questionShapes = (card) => [
 
 function answerShapes(card) {
   const jump = (cite) => html("button",
-    { "aria-pressed": steps[cite.step] === state.step, onclick: () => goTo(steps[cite.step], card) },
-    `${cite.name} · rv ${steps[cite.step].version || "unknown"}`);
+    { onclick: () => goTo(steps[cite.step], card) },
+    cite.label ?? `${cite.name} · rv ${steps[cite.step].version || "unknown"}`);
   const more = card.cites.length - JUMPS_SHOWN;
-  const paragraph = (text) => html("p", {}, text.split(/`([^`]+)`/).map((part, n) => (n % 2 ? html("code", {}, part) : part)));
-  const commands = (lines) => lines.map((line) => html("pre", {}, line));
+  const paragraph = (text) => html("p", {}, text.split(/`([^`]+)`/).flatMap((part, n) => (n % 2 ? html("code", {}, unbroken(part)) : unbroken(part))));
+  const commands = (lines) => lines.map((line) => html("pre", {}, unbroken(line)));
   const fixShape = (fix) => html("details", {}, html("summary", {}, fix.title),
     paragraph(fix.summary), commands(fix.commands), fix.effects.map(paragraph),
     fix.undo.length > 0 && [paragraph("To undo it:"), ...commands(fix.undo)]);
@@ -62,11 +77,20 @@ function answerShapes(card) {
 }
 
 function choose(card) {
-  goTo(card.cites.length ? steps[card.cites[0].step] : state.step, card);
+  const own = stepsOf(card);
+  goTo(own.find((step) => !filtersHiding(step).length) ?? own[0] ?? state.step, card);
 }
 
 function reveal(card) {
   state.revealed.add(card);
   const undoing = card.cites.find((cite) => cite.part === "undo");
   goTo(undoing && undoing.step > state.step.index ? steps[undoing.step] : state.step, card);
+}
+
+/** The question that is asked at this step, or that the next one would give away. */
+function dueQuestion() {
+  const next = state.shown[placeOf(state.step) + 1];
+  const asked = state.step.roles.filter(({ card }) => card.cites[0].step === state.step.index);
+  const told = next?.roles.filter((role) => role.part === "undo") ?? [];
+  return [...asked, ...told].map((role) => role.card).find((card) => !answered(card) && state.listed.includes(card));
 }

@@ -6,6 +6,8 @@ const ties = data.ties.map(([source, target, kind, label, evidence, suspect, fro
 const [tiesInto, tiesOutOf] = [groupBy(ties, (tie) => tie.target), groupBy(ties, (tie) => tie.source)];
 const BOX = { width: 184, short: 44, tall: 58, across: 198, down: 88 };
 const CHILDREN_SHOWN = 2;
+// A graph that would shrink further scrolls, so that its labels stay above 10 px.
+const LEAST_SCALE = 0.85;
 
 const holding = (list, step) => (list ?? []).filter((tie) => tie.from <= step.index && step.index < tie.to);
 
@@ -69,6 +71,9 @@ function drawGraph() {
     ...all.map((box) => boxShape(box, step)),
     ...blows.map((role) => findingShape(role, boxes.get(role.party), boxes.get(step.node))),
   );
+  const [frame, focus] = [byId("graph-frame"), boxes.get(step.node)];
+  Object.assign(byId("graph").style, { minWidth: `${2 * half * LEAST_SCALE}px`, minHeight: `${height * LEAST_SCALE}px` });
+  frame.scrollTo((half + focus.x) * LEAST_SCALE - frame.clientWidth / 2, (focus.y + BOX.down) * LEAST_SCALE - frame.clientHeight);
 }
 
 function boxShape(box, step) {
@@ -84,7 +89,7 @@ function boxShape(box, step) {
     svg("rect", { x: x - BOX.width / 2, y: top, width: BOX.width, height: box.height, rx: 7 }),
     svg("text", { class: "kind", x, y: top + 17 }, fit(kind, room, 12)),
     svg("text", { x, y: top + 35 }, fit(node?.name ?? box.name, room, 15, true)),
-    sources.length > 0 && svg("text", { class: "reads", x, y: top + 51 }, fit(reads, room, 11)));
+    sources.length > 0 && svg("text", { class: "reads", x, y: top + 51 }, fit(reads, room, 12)));
 }
 
 function edgeShape(edge, from, to) {

@@ -13,7 +13,7 @@ from forensics.render.json import inert
 from forensics.render.terminal import printable
 
 # They run as one script, in this order.
-_SCRIPTS = ("dom", "data", "yaml", "timeline", "graph", "step", "findings", "main")
+_SCRIPTS = ("dom", "data", "yaml", "timeline", "graph", "step", "findings", "address", "main")
 
 
 def to_html(title: str, payload: dict[str, Any]) -> str:

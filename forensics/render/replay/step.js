@@ -5,24 +5,31 @@ const MOST_LINES = 4000;
 
 function drawStep() {
   const step = state.step;
-  const node = nodes[step.node];
-  const badges = new Map(rolesOf(step).map((role) => [role.name.toUpperCase(), role.part]));
-  const when = step.time === null ? "time unknown" : `${clock(step.time)} UTC`;
-  const by = html("p", {}, step.action, writers[step.writer] && [" by ", html("b", {}, writers[step.writer])]);
+  const [node, writer] = [nodes[step.node], writers[step.writer].text];
+  const badges = new Map(rolesOf(step).map((role) => [(answered(role.card) ? role.name : role.part).toUpperCase(), role.part]));
+  const when = step.time === null && !step.recalled ? "time unknown" : `${step.recalled ?? clock(step.time)} UTC`;
+  const by = step.ending && step.roles.every((role) => answered(role.card))
+    ? html("p", {}, html("b", {}, step.ending))
+    : html("p", {}, step.action, writer && [" by ", html("b", {}, writer)]);
   const remarks = html("p", { class: "muted" });
   byId("step").replaceChildren(
     html("p", { class: "subject" }, [...badges].map(([word, part]) => html("span", { class: `badge ${part}` }, word)), subject(node)),
     by,
-    html("p", { class: "muted" }, [when, step.version && `resourceVersion ${step.version}`, node.place].filter(Boolean).join(" · ")),
+    html("p", { class: "muted" }, unbroken([when, step.version && `resourceVersion ${step.version}`, node.place].filter(Boolean).join(" · "))),
     remarks,
   );
   detailOf(step).then((detail) => {
-    if (step !== state.step) return;
+    if (step !== state.step || !isShown(step)) return;
     remarks.textContent = detail.remarks;
     const nothingToCompare = step.action !== "changed" && !detail.changes.length && !detail.note;
     (state.raw || nothingToCompare ? drawRaw : drawDiff)(detail);
     byId("body").dataset.step = step.number;
   }, () => byId("body").replaceChildren(html("p", { class: "empty" }, "This version cannot be unpacked: the page is damaged, or the browser is too old.")));
+}
+
+function drawNoStep() {
+  byId("step").replaceChildren(html("p", { class: "muted" }, "No step passes the filters."));
+  for (const id of ["body", "graph"]) byId(id).replaceChildren();
 }
 
 const lineShape = (text, look) => html("div", { class: classes("line", look) }, text);
@@ -52,6 +59,7 @@ function changeShape(change) {
     lines.slice(Math.max(0, from), to).slice(0, MOST_LINES).map((text) => lineShape(`${sign} ${text}`, look));
   return html("div", { class: classes("change", change.noise && "noise") },
     html("code", {}, change.field, change.by && html("span", { class: "muted" }, ` by ${change.by}`)),
+    change.gist ? [lineShape(change.gist, "changed")] : [],
     part(after, head - CONTEXT_LINES, head, " ", "muted"),
     part(before, head, before.length - tail, "−", "removed"),
     part(after, head, after.length - tail, "+", "added"),

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from forensics.render.contrast import contrast
+from forensics.render.contrast import change_text
+from forensics.render.finding_parts import when_text
 from forensics.render.gaps import gap_spans
 from forensics.render.scope import write_scope
-from forensics.render.stories import Story, found_text, on_timeline
-from forensics.render.terminal import Page, clock, count, located
+from forensics.render.steps import deed_text
+from forensics.render.stories import found_text, on_timeline
+from forensics.render.story import Story
+from forensics.render.terminal import Page, count, located
 from forensics.render.words import seconds_text, writer_text
-from forensics.results.timeline import WRITTEN, FieldChange, Step, Timeline
+from forensics.results.timeline import FieldChange, Step, Timeline
 
 _MARGIN = 14
 _CHANGES_SHOWN = 8
+_Cues = dict[int, list[Story]]
 
 
 class Pace:
@@ -26,17 +30,18 @@ class Pace:
 
 
 def write_replay(page: Page, timeline: Timeline, pace: Pace, *, quiz: bool = False) -> None:
-    completed, untold = _cues(timeline)
+    asked, completed, untold = _cues(timeline)
     gaps = sorted(gap_spans(timeline.scope), reverse=True)
     last: datetime | None = None
     for index, step in enumerate(timeline.steps):
         idle = (step.time - last).total_seconds() if step.time and last else None
-        if quiz and index in completed:
-            _ask(page, completed[index], pace)
+        if quiz and index in asked:
+            _ask(page, asked[index], pace)
             page.blank()
         elif index:
             pace.before_step(idle)
-        while gaps and step.time and gaps[-1][0] < step.time:
+        known = step.known_by
+        while gaps and known and gaps[-1][0] < known:
             page.hanging(f"{'GAP':<{_MARGIN}}", gaps.pop()[2], lead_style="yellow")
         if step.time and (last is None or last.date() != step.time.date()):
             page.text(f"{step.time:%Y-%m-%d}, times in UTC", style="dim")
@@ -47,7 +52,7 @@ def write_replay(page: Page, timeline: Timeline, pace: Pace, *, quiz: bool = Fal
         if (
             index in completed
             and index + 1 < len(timeline.steps)
-            and not (quiz and index + 1 in completed)
+            and not (quiz and index + 1 in asked)
         ):
             page.blank()
     for *_, text in reversed(gaps):
@@ -62,7 +67,9 @@ def write_replay(page: Page, timeline: Timeline, pace: Pace, *, quiz: bool = Fal
     findings = timeline.findings
     if not (findings.reverts or findings.overwrites or findings.fights):
         leads = f"{count(len(findings.leads), 'lead')}, so a revert is not ruled out"
-        found = leads if findings.leads else found_text(findings)
+        found = found_text(findings)
+        if findings.leads:
+            found = f"{found}; {leads}" if findings.has_findings else leads
         page.labelled("found", f"{found} (searched {timeline.searched})", indent=0)
     if timeline.hidden:
         what = "of status, bookkeeping, Events and first sightings; --noise shows them"
@@ -70,28 +77,29 @@ def write_replay(page: Page, timeline: Timeline, pace: Pace, *, quiz: bool = Fal
     write_scope(page, timeline.scope)
 
 
-def _cues(timeline: Timeline) -> tuple[dict[int, list[Story]], list[Story]]:
-    """The stories that each step completes, and those that are left for the end."""
-    completed: dict[int, list[Story]] = {}
+def _cues(timeline: Timeline) -> tuple[_Cues, _Cues, list[Story]]:
+    """The stories that each step gives away and completes, and those that are left for the end."""
+    asked: _Cues = {}
+    completed: _Cues = {}
     untold = []
     for story, placed in on_timeline(timeline):
         if undoings := [step for cite, step in placed if cite.part == "undo"]:
             completed.setdefault(max(undoings), []).append(story)
+            given_away = min(undoings) if story.cites[0].deletion else max(undoings)
+            asked.setdefault(given_away, []).append(story)
         else:
             untold.append(story)
-    return completed, untold
+    return asked, completed, untold
 
 
 def _write_step(page: Page, step: Step, idle: float | None, *, several: bool) -> None:
     cluster = f" in {step.object.cluster}" if several else ""
     style = "dim" if step.noise else "bold"
-    page.hanging(f"{clock(step.time):<{_MARGIN}}", located(step.object) + cluster, style=style)
-    written = step.action in WRITTEN
-    by = f" by {writer_text(step.writer)}" if written else ""
+    page.hanging(f"{when_text(step)}  ".ljust(_MARGIN), located(step.object) + cluster, style=style)
     version = f", rv {step.resource_version}" if step.resource_version else ""
     gap = " (after a gap: versions may be missing)" if step.after_gap else ""
     since = "" if idle is None else f"+{seconds_text(idle)}"
-    page.hanging(f"{since:>12}  ", f"{step.action}{by}{version}{gap}", lead_style="cyan")
+    page.hanging(f"{since:>12}  ", f"{deed_text(step)}{version}{gap}", lead_style="cyan")
     if step.note:
         page.text(step.note, indent=_MARGIN, style="dim")
     for change in step.changes[:_CHANGES_SHOWN]:
@@ -103,7 +111,7 @@ def _write_step(page: Page, step: Step, idle: float | None, *, several: bool) ->
 def _change_text(change: FieldChange, step: Step) -> str:
     own = change.writer if change.writer != step.writer else None
     by = f", by {writer_text(own)}" if own else ""
-    return f"{change.field}: {' -> '.join(contrast(change.old, change.new))}{by}"
+    return f"{change.field}: {change_text(change.old, change.new)}{by}"
 
 
 def _ask(page: Page, told: Sequence[Story], pace: Pace) -> None:
@@ -116,7 +124,7 @@ def _ask(page: Page, told: Sequence[Story], pace: Pace) -> None:
 def _tell(page: Page, story: Story) -> None:
     page.blank()
     undone = any(cite.part == "undo" for cite in story.cites)
-    subject = f"{story.object}  {', '.join(story.fields)}"
+    subject = f"{story.subject or story.object}  {', '.join(story.fields)}".rstrip()
     page.hanging(
         f"{story.word:<{_MARGIN}}", subject, lead_style="red" if undone else "yellow", style="bold"
     )

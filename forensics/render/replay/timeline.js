@@ -1,7 +1,7 @@
 // A lane for each writer. Distance grows with the logarithm of time, so that a burst is spread
 // out and an idle hour does not push it off the screen. Only what is in view is drawn.
 
-const timeline = { xs: [], gaps: [], rows: new Map(), firstInLane: new Map(), top: 0, lane: 0, start: 0, span: 1, columns: null };
+const timeline = { xs: [], gaps: [], rows: new Map(), firstInLane: new Map(), top: 0, lane: 0, head: 0, start: 0, span: 1, columns: null };
 
 function layOutTimeline() {
   const [unit, shown] = [rem(), state.shown];
@@ -9,7 +9,9 @@ function layOutTimeline() {
   const used = [...timeline.firstInLane.keys()].sort((a, b) => a - b);
   timeline.rows = new Map(used.map((lane, row) => [lane, row]));
   timeline.top = 2.6 * unit;
-  timeline.lane = Math.max(2.15 * unit, Math.min(3 * unit, (innerHeight * 0.39 - timeline.top) / used.length));
+  timeline.head = Number(getComputedStyle(byId("timeline")).getPropertyValue("--lane-head")) * unit;
+  const share = timeline.head ? 0 : (innerHeight * 0.39 - timeline.top) / used.length;
+  timeline.lane = timeline.head + Math.max(2.15 * unit, Math.min(3 * unit, share));
   byId("lanes").style.setProperty("--lane", `${timeline.lane}px`);
 
   // A gap's two ends take places among the steps, so that its shading always has a width.
@@ -30,7 +32,7 @@ function layOutTimeline() {
   const xs = shown.map((step, place) => {
     if (step.time !== null) passEnds(step.time);
     const followsCaption = shown[place - 1]?.lane === step.lane;
-    return advance(step.time, followsCaption ? 8.6 : 4.2);
+    return advance(step.time, followsCaption ? 10.5 : 4.2);
   });
   passEnds(Infinity);
 
@@ -49,7 +51,8 @@ function layOutTimeline() {
   byId("extent").style.width = `${Math.max(room, Math.floor(placed(x) + tail))}px`;
 }
 
-const laneY = (step) => timeline.top + (timeline.rows.get(step.lane) + 0.5) * timeline.lane;
+const laneTop = (step) => timeline.top + timeline.rows.get(step.lane) * timeline.lane;
+const laneY = (step) => laneTop(step) + (timeline.head + timeline.lane) / 2;
 const inFuture = (step) => state.hide && step.index > state.step.index;
 
 function followStep() {
@@ -57,8 +60,8 @@ function followStep() {
   const x = timeline.xs[placeOf(state.step)];
   if (x === undefined) return;
   const offset = x - track.scrollLeft;
-  if (offset < track.clientWidth * 0.08 || offset > track.clientWidth * 0.8) {
-    track.scrollLeft = x - track.clientWidth * 0.4;
+  if (offset < track.clientWidth * 0.08 || offset > track.clientWidth - 12 * rem()) {
+    track.scrollLeft = x - track.clientWidth * 0.35;
   }
   const y = laneY(state.step) - outer.scrollTop;
   if (y < timeline.lane || y > outer.clientHeight - timeline.lane / 2) {
@@ -117,8 +120,9 @@ function axis(places, unit, height) {
     const [step, before, x] = [state.shown[place], state.shown[place - 1], timeline.xs[place]];
     const parts = [svg("line", { class: "tick", x1: x, x2: x, y1: 1.35 * unit, y2: height })];
     if (x >= free) {
-      parts.push(svg("text", { class: "time", x: x - 1.6 * unit, y: 1.05 * unit }, clock(step.time)));
-      free = x + 5.8 * unit;
+      const label = step.recalled ?? clock(step.time);
+      parts.push(svg("text", { class: "time", x: x - 1.6 * unit, y: 1.05 * unit }, label));
+      free = x + (5.8 * unit * Math.max(label.length, 12)) / 12;
     }
     if (before && before.time !== null && step.time !== null) {
       const idle = step.time - before.time;
@@ -129,16 +133,17 @@ function axis(places, unit, height) {
   });
 }
 
-/** A curve from each write to the one that undid it. */
+/** A line from each write to the one that undid it. It runs between two lanes, clear of the captions. */
 function arcs(places) {
   const involved = new Set(places.flatMap((place) => state.shown[place].roles.map((role) => role.card)));
   if (state.card) involved.add(state.card);
-  return [...involved].filter(answered).flatMap((card) => card.cites.slice(1).flatMap((cite, before) => {
+  return [...involved].filter((card) => card.arcs && answered(card)).flatMap((card) => card.cites.slice(1).flatMap((cite, before) => {
     const ends = [steps[card.cites[before].step], steps[cite.step]];
-    if (cite.part !== "undo" || ends.some((step) => inFuture(step) || state.shown[placeOf(step)] !== step)) return [];
+    if (cite.part !== "undo" || ends.some((step) => inFuture(step) || !isShown(step))) return [];
     const [[x1, y1], [x2, y2]] = ends.map((step) => [timeline.xs[placeOf(step)], laneY(step)]);
-    const bend = Math.sign(y2 - y1 || 1) * timeline.lane / 2;
-    const d = `M${x1},${y1} C${x1},${y1 + bend * 1.7} ${x2},${y2 - bend * 1.7} ${x2},${y2}`;
+    const between = laneTop(ends[0]) + (y2 < y1 ? 0 : timeline.lane);
+    const [away, back] = [between - y1, y2 - between].map((rise) => 8 * Math.sign(rise));
+    const d = `M${x1},${y1} V${between - away} q0,${away} 8,${away} H${x2 - 8} q8,0 8,${back} V${y2}`;
     return svg("path", { class: classes("arc", card === state.card && "current"), d });
   }));
 }
@@ -148,7 +153,6 @@ function mark(place, unit) {
   const [x, y, part, r] = [timeline.xs[place], laneY(step), partOf(step), 0.55 * unit];
   const neighbour = state.shown.slice(place + 1, place + 6).findIndex((later) => later.lane === step.lane && !inFuture(later));
   const room = neighbour < 0 ? 15 * unit : Math.min(18 * unit, timeline.xs[place + 1 + neighbour] - x);
-  const space = room - 2.2 * unit;
   const outline = {
     edit: `M${x - r},${y - r} h${2 * r} v${2 * r} h${-2 * r} z`,
     undo: `M${x},${y - 1.35 * r} l${1.35 * r},${1.35 * r} l${-1.35 * r},${1.35 * r} l${-1.35 * r},${-1.35 * r} z`,
@@ -158,8 +162,23 @@ function mark(place, unit) {
     svg("rect", { class: "target", x: x - unit, y: y - timeline.lane / 2, width: room, height: timeline.lane }),
     outline ? svg("path", { class: "shape", d: outline }) : svg("circle", { class: "shape", cx: x, cy: y, r: step.noise ? r * 0.6 : r * 0.9 }),
     step === state.step && svg("circle", { class: "ring", cx: x, cy: y, r: 0.92 * unit }),
-    svg("text", { class: "caption", x: x + 1.15 * unit, y: y - 0.12 * unit }, fit(nodes[step.node].name, space, 0.8 * unit, true)),
-    svg("text", { class: "caption-detail", x: x + 1.15 * unit, y: y + 0.78 * unit }, fit(step.caption, space, 0.76 * unit)));
+    captionShape(step, x + 1.15 * unit, y, room - 2.2 * unit, unit));
+}
+
+/** Its backing hides the lines that pass through its lane. */
+function captionShape(step, x, y, space, unit) {
+  const [node, large, small] = [nodes[step.node], 0.8 * unit, 0.76 * unit];
+  const roomy = widthOf(subject(node), large, true) <= space;
+  const kind = `${roomy ? node.kind : fit(node.short, space / 2, large)}/`;
+  const name = fit(node.name, space - widthOf(kind, large), large, true);
+  const detail = fit(step.caption, space, small);
+  const width = Math.max(widthOf(kind, large) + widthOf(name, large, true), widthOf(detail, small));
+  const look = classes("backing", timeline.rows.get(step.lane) % 2 === 0 && "banded");
+  return [
+    svg("rect", { class: look, x: x - 1, y: y - 0.9 * unit, width: width + 2, height: 1.93 * unit }),
+    svg("text", { class: "caption", x, y: y - 0.12 * unit }, svg("tspan", { class: "kind" }, kind), name),
+    svg("text", { class: "caption-detail", x, y: y + 0.78 * unit }, detail),
+  ];
 }
 
 /** Every step that is shown, in true proportion, with the part in view marked. */

@@ -8,8 +8,11 @@ from typing import Any
 import orjson
 
 from forensics.evidence.observations import Observation
+from forensics.kube.contrast import LIMIT
 from forensics.kube.paths import format_pointer, parse_path
+from forensics.kube.tokens import contains_token
 from forensics.kube.values import Object
+from forensics.render.contrast import change_text, itemised
 from forensics.render.terminal import printable
 from forensics.render.words import writer_text
 from forensics.results.timeline import FieldChange, Step
@@ -59,6 +62,17 @@ def _change(change: FieldChange, obj: Object) -> dict[str, Any]:
         "field": printable(change.field),
         "pointer": format_pointer(obj, parse_path(change.field)),
         "noise": change.noise,
+        "gist": printable(_gist(change)),
         "by": printable(writer_text(change.writer)) if change.writer else "",
         **{name: side.value for name, side in sides.items() if side.present},
     }
+
+
+def _gist(change: FieldChange) -> str:
+    """Where two values differ, if that is hard to see in the values themselves."""
+    old, new = change.old, change.new
+    if contains_token([old.value, new.value]):
+        return ""  # Its tokens are renumbered later, and a cut one would be missed.
+    if isinstance(old.value, str) and isinstance(new.value, str) and len(new.value) > LIMIT:
+        return change_text(old, new, "→")
+    return itemised(old, new) or ""

@@ -1,5 +1,7 @@
 """GET requests to one API server. There is no way to send anything else from here."""
 
+import queue
+import re
 import ssl
 import threading
 import time
@@ -13,6 +15,7 @@ from kubernetes.client.rest import RESTClientObject
 
 from forensics.errors import ClusterError
 from forensics.kube.values import Object, string
+from forensics.sources.cluster.answers import parsed
 from forensics.sources.cluster.config import Context, Credentials
 
 CONNECT_SECONDS = 5.0
@@ -20,6 +23,7 @@ READ_SECONDS = 30.0
 _RENEWAL_PAUSE = 2.0
 _THROTTLED_TRIES = 4
 _JSON = "application/json"
+_PROXY_REFUSAL = re.compile(r"(?:Tunnel connection failed:|0x0\d:|SOCKS5) ([\w ]{1,80})")
 
 
 class ApiError(ClusterError):
@@ -39,6 +43,19 @@ class ApiError(ClusterError):
             )
         super().__init__(message)
 
+    @property
+    def is_fatal(self) -> bool:
+        """Whether any other request would fail too."""
+        return self.status in (0, 401)
+
+
+class _OpenFirst(queue.LifoQueue[Any]):
+    """A watch that was cut off returns a closed connection, and a new one costs two round trips."""
+
+    def _put(self, connection: Any) -> None:
+        closed = connection is None or connection.is_closed
+        self.queue.insert(0 if closed else len(self.queue), connection)
+
 
 class Client:
     """Safe to share between threads."""
@@ -48,6 +65,11 @@ class Client:
         self._lock = threading.Lock()
         self._session: tuple[Credentials, urllib3.PoolManager] | None = None
         self._loaded = 0.0
+
+    def log_in(self) -> None:
+        """Call it before requests go out side by side, or each would retry a plugin that fails."""
+        with self._lock:
+            self._session = self._session or self._connect()
 
     def close(self) -> None:
         if self._session:
@@ -68,11 +90,9 @@ class Client:
                     raise
                 time.sleep(error.retry_after or 1)
         try:
-            document = orjson.loads(response.read())
+            document = parsed(response.read())
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise ApiError(self.context, 0, _cause(error)) from error
-        except orjson.JSONDecodeError:
-            document = None
         if not isinstance(document, dict):
             raise ApiError(self.context, response.status, "with something that is no API object")
         return document
@@ -139,7 +159,9 @@ class Client:
             # The kubernetes client never renews a client certificate, and one may have expired.
             if isinstance(error, urllib3.exceptions.SSLError):
                 self._renew()
-            raise ApiError(self.context, 0, _cause(error)) from error
+            proxy = credentials.configuration.proxy
+            via = f", through the proxy {urllib3.util.parse_url(proxy).netloc}" if proxy else ""
+            raise ApiError(self.context, 0, _cause(error) + via) from error
 
     def _connect(self) -> tuple[Credentials, urllib3.PoolManager]:
         credentials = self.context.load()
@@ -147,7 +169,11 @@ class Client:
         credentials.configuration.connection_pool_maxsize = 64
         if not credentials.configuration.verify_ssl:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
-        return credentials, RESTClientObject(credentials.configuration).pool_manager
+        pools = RESTClientObject(credentials.configuration).pool_manager
+        # A SOCKS proxy has a kind of pool of its own.
+        pool = type("Pool", (pools.pool_classes_by_scheme["https"],), {"QueueCls": _OpenFirst})
+        pools.pool_classes_by_scheme = pools.pool_classes_by_scheme | {"https": pool}
+        return credentials, pools
 
     def _renew(self) -> bool:
         """Reads the credentials again, unless another request has just done so."""
@@ -177,5 +203,7 @@ def _cause(error: BaseException) -> str:
             return "it did not answer in time"
         if isinstance(link, OSError) and link.strerror:
             return link.strerror.lower()
+        if isinstance(link, OSError) and (refusal := _PROXY_REFUSAL.search(str(link))):
+            return f"the tunnel was refused ({refusal[1]})"
         link = link.__cause__ or link.__context__
     return "the connection was cut"

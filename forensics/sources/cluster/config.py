@@ -1,14 +1,12 @@
 """Finds a cluster's address and credentials as kubectl would, without its default host."""
 
-import logging
 import os
-import re
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import yaml
 from kubernetes.client import Configuration
@@ -17,15 +15,17 @@ from kubernetes.config import ConfigException, incluster_config, kube_config
 from forensics.errors import ClusterError
 from forensics.evidence.observations import Cluster
 from forensics.kube.values import Object, mapping, string, strings
+from forensics.sources.cluster.exec_plugin import PluginFailure
+from forensics.sources.cluster.logins import Login
+from forensics.sources.cluster.proxies import set_proxy
 
 IN_CLUSTER = "in-cluster"
-_LOOPBACK = re.compile(r"https?://(localhost|127(\.\d+){3}|\[::1\])([:/]|$)")
 
 
 @dataclass(frozen=True, slots=True)
 class Credentials:
     configuration: Any
-    #: The kubeconfig's `as`, `as-uid` and `as-groups`, which the kubernetes client ignores.
+    #: The kubeconfig's `as` and its `as-` keys, which the kubernetes client ignores.
     impersonation: tuple[tuple[str, str], ...] = ()
 
 
@@ -47,8 +47,6 @@ class Context:
     def load(self) -> Credentials:
         """Reads the credentials afresh, which runs an exec plugin again."""
         configuration = Configuration(host=self.server)
-        if _LOOPBACK.match(self.server):
-            configuration.proxy = None  # As for kubectl, HTTPS_PROXY does not apply here.
         if not self.files:
             try:
                 incluster_config.load_incluster_config(configuration)
@@ -57,27 +55,38 @@ class Context:
                     f"There is no kubeconfig, and this Pod's service account is unusable: {error} "
                     "Mount its token, or give --kubeconfig."
                 ) from error
+            set_proxy(configuration, "")
             return Credentials(configuration)
-        with _loading(self.files), _logged_errors() as logged:
+        with _loading(self.files):
             merger = self.piped or _merged(self.files)
-            loader = kube_config.KubeConfigLoader(
+            loader = Login(
                 merger.config,
                 active_context=self.name,
                 config_base_path=None,
                 # An OIDC refresh token may work only once, so its successor has to be saved.
                 config_persister=merger.save_changes,
             )
-            loader.load_and_set(configuration)
-            user = _entry(merger, "user", string(_entry(merger, "context", self.name), "user"))
-        if logged:
-            raise ClusterError(
-                f"The credential plugin of context {self.name} failed ({logged[0].rstrip('.')}). "
-                "Log in again, and check that kubectl works with this context."
-            )
-        acting = [("Impersonate-User", string(user, "as"))]
-        acting.append(("Impersonate-Uid", string(user, "as-uid")))
-        acting += [("Impersonate-Group", group) for group in strings(user, "as-groups")]
-        return Credentials(configuration, tuple(pair for pair in acting if pair[1]))
+            try:
+                loader.load_and_set(configuration)
+            except PluginFailure as failure:
+                raise ClusterError(
+                    f"The credential plugin of context {self.name} failed ({failure}). "
+                    "Log in again, and check that kubectl works with this context."
+                ) from None
+            context = _entry(merger, "context", self.name)
+            user = _entry(merger, "user", string(context, "user"))
+            cluster = _entry(merger, "cluster", string(context, "cluster"))
+        set_proxy(configuration, string(cluster, "proxy-url"))
+        return Credentials(configuration, tuple(pair for pair in _acting_as(user) if pair[1]))
+
+
+def _acting_as(user: Object) -> Iterator[tuple[str, str]]:
+    yield "Impersonate-User", string(user, "as")
+    yield "Impersonate-Uid", string(user, "as-uid")
+    yield from (("Impersonate-Group", group) for group in strings(user, "as-groups"))
+    for key in mapping(user, "as-user-extra"):
+        header = f"Impersonate-Extra-{quote(str(key), safe='')}"
+        yield from ((header, value) for value in strings(user, "as-user-extra", key))
 
 
 def find_contexts(names: Sequence[str], kubeconfig: str | os.PathLike[str] | None) -> list[Context]:
@@ -151,6 +160,8 @@ def _loading(files: Sequence[Path]) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
             cause = f"line {error.problem_mark.line + 1} is not valid YAML"
+        elif isinstance(error, FileNotFoundError) and error.filename:
+            cause = f"it refers to {error.filename}, which does not exist"
         elif isinstance(error, OSError) and error.strerror:
             cause = error.strerror.lower()
         elif isinstance(error, ConfigException) and str(error).startswith("File does not exist"):
@@ -161,22 +172,3 @@ def _loading(files: Sequence[Path]) -> Iterator[None]:
             f"The kubeconfig {_shown(files)} cannot be used: {cause}. "
             "Check it with `kubectl config view`."
         ) from None
-
-
-@contextmanager
-def _logged_errors() -> Iterator[list[str]]:
-    """The kubernetes client only logs a plugin's failure, and carries on without credentials."""
-    logged: list[str] = []
-    thread = threading.get_ident()
-
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.thread == thread:
-                logged.append(" ".join(record.getMessage().split())[:300])
-
-    collector = Collector(logging.ERROR)
-    logging.root.addHandler(collector)
-    try:
-        yield logged
-    finally:
-        logging.root.removeHandler(collector)

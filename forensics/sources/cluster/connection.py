@@ -3,15 +3,18 @@
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from operator import call
+from typing import Any
 
 from forensics.errors import ClusterError
 from forensics.kube.identity import GroupKind
 from forensics.kube.kinds import KindInfo
 from forensics.kube.values import Object, mappings, string
-from forensics.sources.cluster.client import ApiError, Client
+from forensics.sources.cluster.at_once import at_once
+from forensics.sources.cluster.client import CONNECT_SECONDS, ApiError, Client
 from forensics.sources.cluster.config import Context
-from forensics.sources.cluster.discovery import api_version, discover, resource_path
+from forensics.sources.cluster.discovery import Discovery, api_version, discover, resource_path
 
 PAGE_SIZE = 250
 #: Stands in a Coverage for a cluster that could not even say what it serves.
@@ -19,14 +22,19 @@ EVERY_KIND = GroupKind("", "")
 
 
 class Connection:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, spare: int = 0) -> None:
+        """It opens `spare` more TLS connections meanwhile, as each takes two round trips."""
         self.context, self.client = context, Client(context)
-        self.discovery = discover(self.client)
+        self.client.log_in()
+        opening = [self._open_spare] * (spare if context.server.startswith("https:") else 0)
+        steps = [lambda: discover(self.client), self._uid, *opening]
+        first: list[Any] = at_once(call, steps, len(steps))
+        self.discovery: Discovery = first[0]
         self._discovered = time.monotonic()
         self._discovering = threading.Lock()
         #: Held while listing, which bounds both memory and the load on the server.
         self.listing = threading.Semaphore(3)
-        self.cluster = context.cluster(self._uid())
+        self.cluster = context.cluster(first[1])
 
     def rediscover(self, older_than: float) -> None:
         with self._discovering:
@@ -57,6 +65,8 @@ class Connection:
             if not (token := string(page, "metadata", "continue")):
                 return
             asked["continue"] = token
+            # The token says which version it continues, and the server refuses to be told twice.
+            asked = {k: v for k, v in asked.items() if not k.startswith("resourceVersion")}
 
     def read(self, info: KindInfo, namespace: str, name: str) -> Object | None:
         if name in ("", ".", "..") or "/" in name or "%" in name or namespace in (".", ".."):
@@ -68,6 +78,10 @@ class Connection:
                 return None
             raise
 
+    def _open_spare(self) -> None:
+        with suppress(ApiError):
+            self.client.open("/version", {}, CONNECT_SECONDS).drain_conn()
+
     def _uid(self) -> str:
         try:
             return string(self.client.get("/api/v1/namespaces/kube-system"), "metadata", "uid")
@@ -77,19 +91,16 @@ class Connection:
             raise
 
 
-def connect(contexts: Sequence[Context]) -> list[Connection | ClusterError]:
+def connect(contexts: Sequence[Context], spare: int = 0) -> list[Connection | ClusterError]:
     """Each context's connection or its failure. If none answers, the first failure is raised."""
 
     def attempt(context: Context) -> Connection | ClusterError:
         try:
-            return Connection(context)
+            return Connection(context, spare)
         except ClusterError as error:
             return error
 
-    if len(contexts) == 1:
-        return [Connection(contexts[0])]
-    with ThreadPoolExecutor(16) as pool:
-        results = list(pool.map(attempt, contexts))
+    results = at_once(attempt, contexts, 16)
     failures = [result for result in results if isinstance(result, ClusterError)]
     if len(failures) == len(results):
         raise failures[0]
@@ -98,6 +109,11 @@ def connect(contexts: Sequence[Context]) -> list[Connection | ClusterError]:
 
 def cause_of(error: ClusterError) -> str:
     return error.cause if isinstance(error, ApiError) else str(error)
+
+
+def named(name: str) -> dict[str, str]:
+    """The query that narrows a list or a watch to one name, if one is given."""
+    return {"fieldSelector": field_selector({"metadata.name": name})} if name else {}
 
 
 def field_selector(fields: Mapping[str, str]) -> str:

@@ -1,13 +1,13 @@
 """Which kinds a cluster serves, and where."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from forensics.kube.identity import GroupKind
 from forensics.kube.kinds import KindInfo
 from forensics.kube.values import Object, mapping, mappings, string, strings
+from forensics.sources.cluster.at_once import at_once
 from forensics.sources.cluster.client import ApiError, Client
 
 _AGGREGATED = ",".join(
@@ -41,8 +41,8 @@ class Discovery:
 
 def discover(client: Client) -> Discovery:
     found = Discovery()
-    for root in ("/api", "/apis"):
-        document = client.get(root, accept=f"{_AGGREGATED},application/json")
+    accept = f"{_AGGREGATED},application/json"
+    for document in at_once(lambda root: client.get(root, accept=accept), ("/api", "/apis"), 2):
         if document.get("kind") == "APIGroupDiscoveryList":
             _add_aggregated(found, document)
         elif document.get("kind") in ("APIVersions", "APIGroupList"):
@@ -89,9 +89,8 @@ def _add_one_by_one(found: Discovery, client: Client, served: list[tuple[str, st
         except ApiError:
             return None
 
-    with ThreadPoolExecutor(8) as pool:
-        for (group, version), document in zip(served, pool.map(fetch, served), strict=True):
-            if document is None:
-                found.silent_groups.add(group)
-            for resource in mappings(document, "resources"):
-                found.add(group, version, resource)
+    for (group, version), document in zip(served, at_once(fetch, served, 8), strict=True):
+        if document is None:
+            found.silent_groups.add(group)
+        for resource in mappings(document, "resources"):
+            found.add(group, version, resource)

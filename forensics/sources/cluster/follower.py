@@ -5,16 +5,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from forensics.errors import ClusterError
+from forensics.evidence.horizons import Position
 from forensics.evidence.narrowing import WHOLE
 from forensics.evidence.observations import Access, Cluster, Coverage, Gap
+from forensics.evidence.secrets import SecretTokens
+from forensics.evidence.timing import MARGIN
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.kinds import KindInfo, Kinds
 from forensics.kube.times import Time, now
 from forensics.sources.cluster.config import Context
 from forensics.sources.cluster.connection import EVERY_KIND, Connection, cause_of
 from forensics.sources.cluster.inbox import Inbox
-from forensics.sources.cluster.logbook import MARGIN
 from forensics.sources.cluster.plan import Choice, Needs, Planned, plan
+from forensics.sources.cluster.recollection import Recollector
 from forensics.sources.cluster.stream import PATIENCE, Stream, StreamItem
 from forensics.sources.cluster.subscription import Subscription
 
@@ -31,6 +34,10 @@ class Run:
     inbox: Inbox[StreamItem]
     #: The UIDs of the objects that the recording takes to be present in a subscription.
     present: Callable[[str, Subscription], dict[Identity, str]]
+    #: For the Secrets that a look back reads. None is no look back.
+    tokens: SecretTokens | None = None
+    #: Where earlier runs stopped.
+    positions: Sequence[Position] = ()
 
 
 class Follower:
@@ -51,6 +58,7 @@ class Follower:
         self._planned_for: object = None
         self._told_kinds: dict[GroupKind, KindInfo] = {}
         self._opened = False
+        self._recollector: Recollector | None = None
         self._stopping = threading.Event()
 
     @property
@@ -65,6 +73,15 @@ class Follower:
     def running(self) -> bool:
         return any(stream.running for stream in (*self.streams.values(), *self._retired))
 
+    @property
+    def looking_back(self) -> list[Time]:
+        streams = *self.streams.values(), *self._retired
+        return [began for stream in streams for began in stream.looking_back.copy()]
+
+    def positions(self) -> list[Position]:
+        found = (stream.position for stream in self.streams.values() if stream.listed_at)
+        return list(filter(None, found))
+
     def begin(self, run: Run, name: str, earlier: Sequence[Coverage], *, reached: bool) -> None:
         """Takes its name in the recording, and the coverage of earlier runs."""
         self._run, self._earlier = run, [c for c in earlier if c.cluster == name]
@@ -78,6 +95,8 @@ class Follower:
             self.connection.cluster = replace(self.connection.cluster, name=name)
             self._finished += self._hole(now())
             self.failure = None
+            if run.tokens:
+                self._recollector = Recollector(self.connection, run.tokens)
         else:
             threading.Thread(target=self._reconnect, daemon=True).start()
 
@@ -124,7 +143,9 @@ class Follower:
 
     def entries(self, moment: Time) -> list[Coverage | Gap]:
         entries, self._finished = self._finished, []
-        still_running = [stream for stream in self._retired if stream.running]
+        still_running = [
+            stream for stream in self._retired if stream.running or stream.looking_back
+        ]
         for stream in (*self.streams.values(), *self._retired):
             entries += stream.logbook.entries(moment)
         self._retired = still_running
@@ -166,8 +187,12 @@ class Follower:
     def _start(self, connection: Connection, subscription: Subscription, how: Planned) -> None:
         run = self._run
         present = run.present(self.name, subscription)
+        place = self.name, *subscription[:2], subscription.narrowing
         stream = Stream(
-            connection, subscription, run.inbox, run.origin, present, tentative=how.tentative
+            *(connection, subscription, run.inbox, run.origin, present),
+            tentative=how.tentative,
+            recollector=self._recollector,
+            position=next((each for each in run.positions if each[:4] == place), None),
         )
         if not how.tentative:
             if self._opened and how.learned and not self._follows(subscription):

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 from forensics.evidence.narrowing import WHOLE
 from forensics.evidence.observations import Access, Coverage, Gap
+from forensics.evidence.timing import MARGIN
 from forensics.kube.times import MILLISECOND, SECOND, Time, now
 from forensics.sources.cluster.subscription import Subscription
 
-#: A write can be this much older than an event that arrived before it.
-MARGIN = SECOND
 # A connection that is quiet for this long has no backlog.
 _QUIET = 50 * MILLISECOND
 # A break that is mended sooner, with nothing lost, is not worth a mention.

@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from forensics.evidence.narrowing import WHOLE, Narrowing
-from forensics.kube.identity import CONFIG_MAP, EVENT, NAMESPACE, POD, SECRET, GroupKind
+from forensics.kube.identity import (
+    EVENT,
+    NAMESPACE,
+    SECRET,
+    WORKLOAD_KINDS,
+    GroupKind,
+)
 from forensics.kube.kinds import Kinds
 from forensics.sources.cluster.connection import field_selector
 from forensics.sources.cluster.subscription import Subscription
 
-COMMON_KINDS = (
-    *(GroupKind("apps", k) for k in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")),
-    *(GroupKind("batch", k) for k in ("CronJob", "Job")),
-    *(POD, GroupKind("", "Service"), CONFIG_MAP, NAMESPACE),
-)
+COMMON_KINDS = (*WORKLOAD_KINDS, NAMESPACE)
 # Beyond this, trying each namespace would be a burst of refused requests.
 _NAMESPACES_TRIED = 50
 _OWNERS = Narrowing(owners=True)

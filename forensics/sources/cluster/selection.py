@@ -50,6 +50,15 @@ class Selection:
             self._waiting[seen.identity] = replace(seen, body=body), parents
         return False
 
+    def wants(self, recalled: Observation) -> bool:
+        """For the past of an object that a sieved watch may never deliver."""
+        return self._belongs(recalled.identity, self._parents(recalled))
+
+    def had_members(self, parent: Identity, members: frozenset[Identity]) -> None:
+        """What an earlier version of a parent managed is followed too."""
+        if not self._choice.apps or parent in self._below:
+            self._adopt(parent, members)
+
     def waiting(self, identity: Identity) -> Observation | None:
         return self._waiting.get(identity, (None,))[0]
 

@@ -3,25 +3,30 @@
 import random
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
-import orjson
 import urllib3
 
 from forensics.errors import ClusterError
+from forensics.evidence.horizons import Position
 from forensics.evidence.observations import Access, EventType, Observation, Source
-from forensics.kube.identity import Identity
+from forensics.kube.identity import EVENT, Identity
 from forensics.kube.kinds import KindInfo
 from forensics.kube.times import Time, now
-from forensics.kube.values import Object, dig, mapping, string
+from forensics.kube.values import Object, string
 from forensics.sources.cluster.client import ApiError
 from forensics.sources.cluster.connection import Connection, cause_of
 from forensics.sources.cluster.discovery import resource_path
 from forensics.sources.cluster.inbox import Inbox
 from forensics.sources.cluster.logbook import Logbook
+from forensics.sources.cluster.look_back import Past
+from forensics.sources.cluster.recollection import Recollector, Shortlist
 from forensics.sources.cluster.subscription import Subscription
+from forensics.sources.cluster.watch_lines import BOOKMARK, TYPES, decode
 
 
 @dataclass(slots=True)
@@ -40,7 +45,6 @@ class Patience:
 PATIENCE = Patience()
 _FIRST_PAUSE = 0.25
 _FAILURES_BEFORE_RELISTING = 5
-_TYPES = {event.value: event for event in (EventType.ADDED, EventType.MODIFIED, EventType.DELETED)}
 
 
 class Disappearance(NamedTuple):
@@ -52,7 +56,7 @@ class Disappearance(NamedTuple):
     time: Time
 
 
-StreamItem: TypeAlias = tuple["Stream", Observation | Disappearance]
+StreamItem: TypeAlias = tuple["Stream", Observation | Disappearance | Past]
 
 
 class Stream:
@@ -65,8 +69,18 @@ class Stream:
         present: dict[Identity, str],
         *,
         tentative: bool = False,
+        recollector: Recollector | None = None,
+        position: Position | None = None,
     ) -> None:
-        """`present` has the UIDs last known. A tentative stream ends if it starts out forbidden."""
+        """`present` has the UIDs last known. A tentative stream ends if it starts out forbidden.
+
+        With a `recollector` it looks back from each list, at most to `position`.
+        """
+        self._recollector = recollector
+        #: When each look back began that has not handed its result over yet.
+        self.looking_back: list[Time] = []
+        #: How far it has handed everything over.
+        self.position = position
         self.cluster, self.subscription = connection.cluster.name, subscription
         self.logbook = Logbook(self.cluster, subscription)
         #: It has listed, or found out why it cannot.
@@ -193,6 +207,7 @@ class Stream:
         elif self.settled and (hole := self.logbook.hole):
             self.logbook.lost(f"it was {hole.access.value} at first", hole.start)
         missing, moment, version = dict(self._present), 0, ""
+        known, shortlist = dict(missing), Shortlist()
         with self._connection.listing:
             pages = self._connection.pages(
                 info, self.subscription.namespace, self.subscription.query
@@ -202,6 +217,8 @@ class Stream:
                     return
                 if not moment:
                     self.logbook.listing(moment := now())
+                if self._recollector and info.kind != EVENT:
+                    shortlist.add(items)
                 found: list[Observation | Disappearance] = []
                 for obj in items:
                     seen = self._observe(obj, Source.LIST, EventType.ADDED, moment)
@@ -219,6 +236,27 @@ class Stream:
         self._version, self._checked, self._tentative = version, True, False
         self.listed_at = self.listed_at or moment
         self.logbook.listed(moment)
+        if self._recollector:
+            lost = {i: uid for i, uid in known.items() if self._present.get(i) != uid}
+            start = info, self.subscription, shortlist.listed(version), moment, self.position, lost
+            self._look_back(partial(self._recollector.recollect, *start))
+            kind, namespace = self.subscription[:2]
+            narrowing = self.subscription.narrowing
+            self.position = Position(self.cluster, kind, namespace, narrowing, version, moment)
+
+    def _look_back(self, recollect: Callable[[], Past]) -> None:
+        """On a thread of its own, so that the watch begins at once."""
+
+        def run() -> None:
+            try:
+                self._inbox.put((self, recollect()))
+            except Exception as error:
+                self.crash = error
+            self.looking_back.remove(began)
+            self._inbox.wake()
+
+        self.looking_back.append(began := now())
+        threading.Thread(target=run, daemon=True).start()
 
     def _current_version(self, info: KindInfo) -> str:
         query = {**self.subscription.query, "limit": "1"}
@@ -228,6 +266,7 @@ class Stream:
         """A watch from a version that the server has not reached yet is silent, not an error."""
         current = self._current_version(info)
         if (current + self._version).isdecimal() and int(current or 0) < int(self._version):
+            self.position = None
             self._start_over("the cluster went back to an earlier state")
         self._checked = True
         return bool(self._version)
@@ -255,6 +294,8 @@ class Stream:
                     logbook.held_up()
                     self._inbox.put((self, seen))
                 logbook.heard(moment)
+                if self.position:
+                    self.position = self.position._replace(version=self._version)
             logbook.ended(in_full=unhindered and time.monotonic() - began >= seconds)
         finally:
             self._response = None
@@ -263,26 +304,14 @@ class Stream:
 
     def _decode(self, info: KindInfo, line: bytes, moment: Time) -> Observation | None:
         context = self._connection.context
-        try:
-            event = orjson.loads(line)
-        except orjson.JSONDecodeError:
-            event = None
-        word, obj = string(event, "type"), mapping(event, "object")
-        if word == "ERROR":
-            code, wait = obj.get("code"), dig(obj, "details", "retryAfterSeconds")
-            raise ApiError(
-                context,
-                code if isinstance(code, int) else 500,
-                f"{code} ({string(obj, 'message')[:300]})",
-                wait if isinstance(wait, int) else 0,
-            )
+        word, obj = decode(line, context)
         version = string(obj, "metadata", "resourceVersion")
-        if not version or (word not in _TYPES and word != "BOOKMARK"):
+        if not version or (word not in TYPES and word != BOOKMARK):
             raise ApiError(context, 200, "with a line that is no watch event")
         self._version = version
-        if word == "BOOKMARK":
+        if word == BOOKMARK:
             return None
-        seen = self._observe(obj, Source.WATCH, _TYPES[word], moment)
+        seen = self._observe(obj, Source.WATCH, TYPES[word], moment)
         if seen.type is not EventType.DELETED:
             self._present[seen.identity] = seen.uid
             return seen

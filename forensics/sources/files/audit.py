@@ -10,12 +10,20 @@ import orjson
 from forensics.evidence.observations import AuditWrite, EventType, Evidence, Observation, Source
 from forensics.kube.identity import GroupKind
 from forensics.kube.kinds import KindInfo
+from forensics.kube.leases import LEASE
 from forensics.kube.times import parse_time
 from forensics.kube.values import Object, dig, mapping, mappings, string
 from forensics.sources.files.faults import check_depth, turned_into_text
 from forensics.sources.files.objects import as_object
 from forensics.sources.files.tally import Tally
 
+_KEYS = {
+    *("kind", "apiVersion", "level", "auditID", "stage", "requestURI", "verb", "user"),
+    *("impersonatedUser", "authenticationMetadata", "sourceIPs", "userAgent", "objectRef"),
+    *("responseStatus", "requestObject", "responseObject", "annotations"),
+    *("requestReceivedTimestamp", "stageTimestamp"),
+}
+_NAMESPACE_SUBRESOURCES = ("status", "finalize")
 _WRITES = ("create", "update", "patch", "delete", "deletecollection")
 _READS = ("get", "list", "watch")
 _REVIEW_GROUPS = ("authentication.k8s.io", "authorization.k8s.io")
@@ -24,18 +32,30 @@ _PARTIAL = ("Scale", "PartialObjectMetadata", "Status")
 _MUTATIONS = ("mutation.webhook.admission.k8s.io/", "patch.webhook.admission.k8s.io/")
 
 
-def is_audit_event(record: Object) -> bool:
-    return "auditID" in record and "verb" in record
+def is_native(record: Object) -> bool:
+    """Whether it is an audit event with nothing added or renamed."""
+    return "auditID" in record and "verb" in record and record.keys() <= _KEYS
+
+
+def target_of(resource_name: str) -> Object:
+    """From `GROUP/VERSION[/namespaces/NAMESPACE]/RESOURCE[/NAME[/SUBRESOURCE]]`."""
+    group, *rest = resource_name.split("/")
+    rest, namespace = rest[1:], ""
+    if len(rest) > 2 and rest[0] == "namespaces" and rest[2] not in _NAMESPACE_SUBRESOURCES:
+        namespace, rest = rest[1], rest[2:]
+    named = dict(zip(("resource", "name", "subresource"), rest, strict=False))
+    return {"apiGroup": "" if group == "core" else group, "namespace": namespace, **named}
 
 
 def read_event(event: Object, cluster: str, origin: str, tally: Tally) -> Iterator[Evidence]:
     if reason := _why_no_write(event):
         tally.skip(reason)
         return
-    received = parse_time(event.get("requestReceivedTimestamp") or event.get("timestamp"))
+    received = parse_time(event.get("requestReceivedTimestamp"))
     completed = parse_time(event.get("stageTimestamp")) or received
     if completed is None or not string(event, "auditID"):
         tally.skip("audit events with no time or no ID")
+        tally.warn("Some writes have no RFC 3339 time or no ID, so they were not read.")
         return
     check_depth(event)
     write = _write(event, cluster, received or completed, completed)
@@ -80,7 +100,19 @@ def _why_no_write(event: Object) -> str | None:
     deletes = event["verb"].startswith("delete") or target.get("subresource") == "eviction"
     if "dryRun" in _parameters(event) or (deletes and options.get("dryRun")):
         return "dry runs"
-    return None
+    return "Lease renewals" if _renews_a_lease(event, target, request) else None
+
+
+def _renews_a_lease(event: Object, target: Object, request: Object) -> bool:
+    """Holders renew by `update`. With no body, a change of holder looks the same."""
+    if (target.get("apiGroup"), target["resource"]) != (LEASE.group, "leases"):
+        return False
+    spec = mapping(request, "spec")
+    if event["verb"] == "patch":
+        return request.keys() == {"spec"} and spec.keys() == {"renewTime"}
+    changes_hands = spec and spec.get("acquireTime") == spec.get("renewTime")
+    by_hand = string(event, "userAgent").startswith("kubectl")
+    return event["verb"] == "update" and not (changes_hands or by_hand)
 
 
 def _parameters(event: Object) -> dict[str, list[str]]:

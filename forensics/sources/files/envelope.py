@@ -19,6 +19,18 @@ class Parsed(NamedTuple):
     value: Any
 
 
+class LogLine(str):
+    """A line of a log that is no JSON document."""
+
+
+class Row(dict[str, str]):
+    """A row of a table, by its columns' names."""
+
+
+class Emptied(dict[str, Any]):
+    """What is left of a long export whose entries have come out one by one."""
+
+
 class Envelope:
     """A top-level mapping being read. Each entry of its list comes out as a list of one."""
 

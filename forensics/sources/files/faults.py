@@ -5,14 +5,11 @@ A message names the line but never quotes it, since any line may hold a Secret's
 
 from typing import Any
 
-import orjson
+from forensics.kube.depth import MAX_DEPTH as MAX_DEPTH
+from forensics.kube.depth import is_too_deep
 
 MAX_DOCUMENT = 64 << 20
-MAX_DEPTH = 200
 MAX_ALIAS_NODES = 1_000_000
-
-# orjson refuses to write more than 255 levels, and is far quicker than a walk in Python.
-_PADDING = 60
 
 
 class FileFault(Exception):
@@ -54,19 +51,5 @@ def turned_into_text() -> FileFault:
 
 
 def check_depth(value: Any) -> None:
-    padded = value
-    for _ in range(_PADDING):
-        padded = [padded]
-    try:
-        orjson.dumps(padded)
-    except orjson.JSONEncodeError:
-        level = [value]
-        for _ in range(MAX_DEPTH):
-            level = [
-                child
-                for node in level
-                for child in (node.values() if isinstance(node, dict) else node)
-                if isinstance(child, dict | list)
-            ]
-        if level:
-            raise too_deep() from None
+    if is_too_deep(value):
+        raise too_deep()

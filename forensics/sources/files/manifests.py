@@ -1,9 +1,11 @@
 """Reads rendered manifests. Unlike evidence, a part of them is worse than none."""
 
+import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 from forensics.errors import InputError
 from forensics.kube.values import Object, mapping, string
@@ -20,24 +22,36 @@ _EXTENSION = re.compile(r"\.(ya?ml|json|jsonl)(\.gz|\.zst)?$", re.IGNORECASE)
 _KUSTOMIZATION = re.compile(r"kustomization\.ya?ml", re.IGNORECASE)
 
 
-def read_manifests(files: Iterable[str | os.PathLike[str]]) -> tuple[list[Object], list[str]]:
-    """The objects, and notes on what was passed over. Secret values are still in them."""
-    objects: list[Object] = []
+class ManifestFile(NamedTuple):
+    name: str
+    #: Secret values are still in them.
+    objects: list[Object]
+    #: Of its bytes. None if a part was passed over, since that may hold anything.
+    sha256: str | None
+
+
+def read_manifests(
+    files: Iterable[str | os.PathLike[str]],
+) -> tuple[list[ManifestFile], list[str]]:
+    """The files, and notes on what was passed over."""
+    found: list[ManifestFile] = []
     notes: list[str] = []
     for source in find_inputs(files):
         if source.in_folder and not _EXTENSION.search(source.base_name):
             continue
         if _KUSTOMIZATION.fullmatch(source.base_name):
             raise InputError(f"{source} is not rendered yet. Pipe `kustomize build` into --file -.")
-        tally = Tally()
-        for line, value in _documents(source, tally):
+        tally, sha = Tally(), hashlib.sha256()
+        objects: list[Object] = []
+        for line, value in _documents(source, tally, sha.update):
             try:
                 objects += _objects(value, lenient=source.in_folder, tally=tally)
             except FileFault as fault:
                 raise InputError(f"{source}, line {line:,}, {fault}") from None
         notes += [f"{source}: {warning}" for warning in tally.warnings]
         notes += [f"{source}: passed over {what}." for what in tally.skipped]
-    return objects, notes
+        found.append(ManifestFile(str(source), objects, None if tally.skipped else sha.hexdigest()))
+    return found, notes
 
 
 def read_document(file: str | os.PathLike[str]) -> Any:
@@ -53,10 +67,16 @@ def read_document(file: str | os.PathLike[str]) -> Any:
     return values[0] if values else None
 
 
-def _documents(source: Input, tally: Tally) -> list[Parsed]:
+def _documents(source: Input, tally: Tally, note: Callable[[bytes], object] = len) -> list[Parsed]:
+    """`note` is given every byte that was read."""
     from forensics.sources.files.yaml_text import YamlText  # PyYAML is slow to load
 
-    text = Text(source.chunks(), tally)
+    def noted(chunk: bytes) -> bytes:
+        note(chunk)
+        return chunk
+
+    chunks = map(noted, source.chunks())
+    text = Text(chunks, tally)
     try:
         head, blocks = peek(iter(text), 1024, "")
         parser = JsonText if _JSON.match(head) else YamlText
@@ -66,6 +86,7 @@ def _documents(source: Input, tally: Tally) -> list[Parsed]:
     except FileFault as fault:
         place = f", line {fault.line:,}," if fault.line else ""
         raise InputError(f"{source}{place} {fault}") from None
+    deque(chunks, maxlen=0)
     return documents
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from forensics.sources.files.embedded import AUDIT_MARK
+
 #: A whole line that stands between documents.
 NOISE = re.compile(
     r"""^(?:
@@ -15,7 +17,7 @@ NOISE = re.compile(
 )
 NOISE_REASON = "prompts, fences and messages around the documents"
 #: The time, and perhaps the stream, that `aws logs tail` or an export to S3 puts before a line.
-LOG_PREFIX = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+Z-]+[ \t]+(?:[\w.-]+[ \t]+){0,2}(?=\{)")
+LOG_PREFIX = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+Z-]+[ \t]+(?:[\w.-]+[ \t]+){0,2}(?=\{\s*\")")
 
 _SAVE = "Save objects with `kubectl get KIND NAME -o yaml --show-managed-fields`."
 _MISTAKES = (
@@ -32,10 +34,6 @@ _MISTAKES = (
         r"[a-z0-9.]+/[\w.:-]+( [a-z -]+)?$",
         f"holds only the names that kubectl prints. {_SAVE} `kubectl patch` takes those flags too.",
     ),
-    (
-        r'(?i)(?![{\[])(.*[,;\t])?"?(AuditId|@?message|log_s|insertId)"?([,;\t].*)?$',
-        "is a table of log entries (CSV). Export them as JSON.",
-    ),
     (r"(?i)<!doctype html|<html", "is a web page, perhaps a login form. Download the file again."),
 )
 
@@ -45,6 +43,8 @@ def skip_preamble(head: str) -> str:
     start = 0
     for line in head.split("\n"):
         if line.strip() and not line.lstrip().startswith("#") and not NOISE.match(line):
+            break
+        if AUDIT_MARK.search(line) and not line.lstrip().startswith("#"):
             break
         start += len(line) + 1
     return head[start:].lstrip()

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
+from forensics.evidence.horizons import Horizon
 from forensics.evidence.narrowing import Narrowing
 from forensics.evidence.observations import (
     AuditWrite,
@@ -24,22 +25,24 @@ from forensics.kube.times import format_time, parse_time
 from forensics.kube.values import Object, string
 from forensics.sources.files.faults import FileFault, check_depth
 
-VERSION = 1
+#: The second adds what a look back stored.
+VERSIONS = 1, 2
 MARK = "forensics"
 _RECORDS: dict[str, Any] = {
     "cluster": Cluster,
     "kind": KindInfo,
     "coverage": Coverage,
     "gap": Gap,
+    "horizon": Horizon,
     "write": AuditWrite,
 }
 _NAMES = {cls: name for name, cls in _RECORDS.items()}
 _KEYS = {"narrowing": "selector"}
-_TIMES = ("start", "end", "received", "completed")
+_TIMES = ("start", "end", "received", "completed", "since", "until", "whole_from", "first")
 
 
-def to_lines(evidence: Iterable[Evidence]) -> Iterator[Object]:
-    yield {MARK: "export", "version": VERSION}
+def to_lines(evidence: Iterable[Evidence], *, looks_back: bool = False) -> Iterator[Object]:
+    yield {MARK: "export", "version": VERSIONS[looks_back]}
     for piece in evidence:
         if isinstance(piece, Observation):
             yield _observation_line(piece)
@@ -55,7 +58,7 @@ def to_lines(evidence: Iterable[Evidence]) -> Iterator[Object]:
 def from_line(line: Object) -> Evidence | None:
     """What a line with the mark holds; None for the first and the last line."""
     what = string(line, MARK)
-    if what == "export" and line.get("version") not in (VERSION, str(VERSION)):
+    if what == "export" and line.get("version") not in (*VERSIONS, *map(str, VERSIONS)):
         raise FileFault("starts an export from a later release. Upgrade forensics to read it.")
     if what in ("export", "end"):
         return None
@@ -72,6 +75,8 @@ def from_line(line: Object) -> Evidence | None:
 
 def _observation_line(seen: Observation) -> Object:
     line: Object = {} if seen.time is None else {"observedAt": format_time(seen.time)}
+    if seen.recalled_at is not None:
+        line["recalledAt"] = format_time(seen.recalled_at)
     line["type"] = seen.type.value
     if seen.type in (EventType.VANISHED, EventType.LEFT):
         line |= {"type": EventType.DELETED.value, "ending": seen.type.value}
@@ -84,7 +89,7 @@ def _written(name: str, value: Any) -> Any:
         return value._asdict()
     if isinstance(value, Narrowing):
         return str(value)
-    return format_time(value) if name in _TIMES else value
+    return format_time(value) if name in _TIMES and value is not None else value
 
 
 def _read(name: str, value: Any) -> Any:

@@ -1,77 +1,61 @@
-"""The audit logs of GKE, EKS and AKS, as the Kubernetes audit events that they were made from."""
+"""What the logs of GKE, EKS and AKS say beyond the audit events in them.
+
+Only GKE rewrites an event, so only its entries have a reader.
+"""
 
 from typing import Any, NamedTuple
 
-import orjson
-
 from forensics.kube.values import Object, dig, mapping, mappings, string
+from forensics.sources.files.audit import target_of
 from forensics.sources.files.faults import check_depth, turned_into_text
 from forensics.sources.files.objects import whole_numbers
 
-_AKS_COLUMNS = {
-    "AuditId": "auditID",
-    "Stage": "stage",
-    "Verb": "verb",
-    "RequestUri": "requestURI",
-    "UserAgent": "userAgent",
-    "RequestReceivedTime": "requestReceivedTimestamp",
-    "StageReceivedTime": "stageTimestamp",
-}
-# These arrive as JSON or as text that holds JSON, depending on the tool that ran the query.
-_AKS_DYNAMIC_COLUMNS = {
-    "User": "user",
-    "ImpersonatedUser": "impersonatedUser",
-    "SourceIps": "sourceIPs",
-    "ObjectRef": "objectRef",
-    "ResponseStatus": "responseStatus",
-    "RequestObject": "requestObject",
-    "ResponseObject": "responseObject",
-    "Annotations": "annotations",
-}
-_NAMESPACE_SUBRESOURCES = ("status", "finalize")
+PLAIN = "audit log"
+_GKE_DRY_RUN = "command.gke.io/dryRun"
 
 
 class Unwrapped(NamedTuple):
     form: str
-    #: The audit event, if the entry holds one; its text, if that is not whole JSON.
-    event: Any
+    #: None if the entry holds no audit event, or only a part of one.
+    event: Object | None
     #: The provider's name for the cluster, where it gives one.
     site: str = ""
+    cut: bool = False
+    #: It was put together from a store's own fields.
+    rebuilt: bool = False
+    #: It was read from the text that the API server wrote.
+    original: bool = False
 
 
-def unwrap(entry: Object) -> Unwrapped | None:
-    """What a provider's log entry holds, or None if this is no such entry."""
-    if "protoPayload" in entry or "logName" in entry:
-        if string(entry, "protoPayload", "serviceName") not in ("k8s.io", ""):
-            return Unwrapped("GKE audit log", None)
-        labels = mapping(entry, "resource", "labels")
-        place = (string(labels, name) for name in ("project_id", "location", "cluster_name"))
-        return Unwrapped("GKE audit log", _from_gke(entry), "/".join(filter(None, place)))
-    site = string(entry, "_ResourceId") or string(entry, "resourceId")
-    site = (site or string(entry, "ResourceId")).lower()
-    if "AuditId" in entry:
-        event = {name: entry[column] for column, name in _AKS_COLUMNS.items() if column in entry}
-        for column, name in _AKS_DYNAMIC_COLUMNS.items():
-            if isinstance(value := _embedded(entry.get(column)), dict | list):
-                event[name] = value
-        return Unwrapped("AKS audit log", event, site)
-    if log := dig(_embedded(entry.get("properties")), "log") or entry.get("log_s"):
-        return Unwrapped("AKS audit log", _embedded(log), site)
-    if "@message" in entry or ("message" in entry and "timestamp" in entry):
-        message = entry.get("@message") or entry.get("message")
-        return Unwrapped("EKS audit log", _embedded(message))
-    return None
+def origin_of(entry: Object) -> tuple[str, str]:
+    """The form of a provider's entry and its name for the cluster. Both are empty for others."""
+    if "logName" in entry:
+        return "GKE audit log", ""
+    if "AuditId" in entry or "log_s" in entry or ("category" in entry and "properties" in entry):
+        names = (string(entry, key) for key in ("_ResourceId", "resourceId", "ResourceId"))
+        return "AKS audit log", next(filter(None, names), "").lower()
+    if "@message" in entry or ("message" in entry and isinstance(entry.get("timestamp"), int)):
+        return "EKS audit log", ""
+    return "", ""
 
 
-def table_rows(record: Object) -> list[Object] | None:
-    """The rows of an answer from Azure's query API."""
-    tables = [table for table in mappings(record, "tables") if isinstance(table.get("rows"), list)]
-    return [
-        dict(zip((string(c, "name") for c in mappings(table, "columns")), row, strict=False))
-        for table in tables
-        for row in table["rows"]
-        if isinstance(row, list)
-    ] or None
+def from_gke(entry: Object) -> Unwrapped | None:
+    if "protoPayload" not in entry:
+        return None
+    if string(entry, "protoPayload", "serviceName") not in ("k8s.io", ""):
+        return Unwrapped("GKE audit log", None)
+    labels = mapping(entry, "resource", "labels")
+    place = (string(labels, name) for name in ("project_id", "location", "cluster_name"))
+    return Unwrapped("GKE audit log", _from_gke(entry), "/".join(filter(None, place)))
+
+
+def table_rows(table: Object) -> list[Object] | None:
+    """The rows of a query's answer, by the names of its columns."""
+    names = [string(column, "name") for column in mappings(table, "columns")]
+    rows = table.get("rows", table.get("values"))
+    if not (names and isinstance(rows, list)):
+        return None
+    return [dict(zip(names, row, strict=False)) for row in rows if isinstance(row, list)]
 
 
 def insights_row(cells: list[Any]) -> Object | None:
@@ -79,13 +63,6 @@ def insights_row(cells: list[Any]) -> Object | None:
     if cells and all(string(cell, "field") for cell in cells):
         return {cell["field"]: cell.get("value") for cell in cells}
     return None
-
-
-def _embedded(value: Any) -> Any:
-    try:
-        return orjson.loads(value) if isinstance(value, str) else value
-    except orjson.JSONDecodeError:
-        return value
 
 
 def _from_gke(entry: Object) -> Object | None:
@@ -101,13 +78,16 @@ def _from_gke(entry: Object) -> Object | None:
     failed = code or dig(payload, "response", "status") == "Failure"
     finished = "operation" not in entry or dig(entry, "operation", "last")
     request, response = _gke_body(payload.get("request")), _gke_body(payload.get("response"))
-    target = _gke_target(string(payload, "resourceName"))
+    target = target_of(string(payload, "resourceName"))
     if verb == "update":
         target["resourceVersion"] = string(request, "metadata", "resourceVersion")
         if target["resourceVersion"] == dig(response, "metadata", "resourceVersion"):
             # A no-op or a dry run. With no URL to say which, the body may never have been stored.
             request, response = None, {"metadata": response["metadata"]}
+    # GKE logs no URL, and gives this one parameter as a label.
+    rehearsed = {"requestURI": "?dryRun=All"} if dig(entry, "labels", _GKE_DRY_RUN) else {}
     return {
+        **rehearsed,
         "auditID": string(entry, "operation", "id") or string(entry, "insertId"),
         "stage": "ResponseComplete" if finished else "RequestReceived",
         "verb": verb,
@@ -124,16 +104,6 @@ def _from_gke(entry: Object) -> Object | None:
         "stageTimestamp": entry.get("timestamp"),
         "annotations": mapping(entry, "labels"),
     }
-
-
-def _gke_target(resource_name: str) -> Object:
-    """From `GROUP/VERSION[/namespaces/NAMESPACE]/RESOURCE[/NAME[/SUBRESOURCE]]`."""
-    group, *rest = resource_name.split("/")
-    rest, namespace = rest[1:], ""
-    if len(rest) > 2 and rest[0] == "namespaces" and rest[2] not in _NAMESPACE_SUBRESOURCES:
-        namespace, rest = rest[1], rest[2:]
-    named = dict(zip(("resource", "name", "subresource"), rest, strict=False))
-    return {"apiGroup": "" if group == "core" else group, "namespace": namespace, **named}
 
 
 def _gke_body(body: Any) -> Any:

@@ -8,11 +8,15 @@ from forensics.evidence.observations import EventType, Evidence, Gap, Observatio
 from forensics.kube.identity import Identity
 from forensics.kube.times import Time, parse_time
 from forensics.kube.values import Object, dig, string
-from forensics.sources.files import audit, portable, providers
+from forensics.sources.files import audit, fields, portable, providers, wrappings
+from forensics.sources.files.argo_export import ArgoExport
+from forensics.sources.files.containers import SplitLines
 from forensics.sources.files.dry_runs import DryRunSieve
-from forensics.sources.files.envelope import LIST_KEYS
+from forensics.sources.files.embedded import json_in
+from forensics.sources.files.envelope import LIST_KEYS, Emptied, LogLine, Row
 from forensics.sources.files.faults import MAX_DEPTH, FileFault, check_depth, too_deep
 from forensics.sources.files.objects import as_object
+from forensics.sources.files.paging import Paging
 from forensics.sources.files.tally import Tally
 
 #: The cluster of evidence whose file names none. The importer chooses one.
@@ -25,6 +29,9 @@ class Records:
     def __init__(self, file_name: str, tally: Tally) -> None:
         self._file_name, self._tally = file_name, tally
         self._origin, self._sieve = "", DryRunSieve(tally)
+        self._split, self._argo, self._paging = SplitLines(), ArgoExport(tally), Paging()
+        #: A line that is a part of an audit event. Only a log's first and last may be.
+        self._torn: int | None = None
         #: Whether anything was evidence, or a list of it, even an empty one.
         self.recognised = False
         self._is_export = self._awaits_end = False
@@ -44,30 +51,72 @@ class Records:
         elif isinstance(value, dict) and (evidence := self._record(value, line)) is not None:
             self.recognised = True
             yield from evidence
-        else:
-            check_depth([value])
-            self._tally.skip(_why_not(value), line)
+        elif whole := self._split.join(value, line):
+            yield from self._wrapped(*whole)
 
     def finish(self) -> Iterator[Evidence]:
+        yield from map(self._dumped, self._argo.rest())
+        for unfinished in self._split.rest():
+            yield from self._wrapped(*unfinished)
+        if self._torn:
+            self._tally.cut_off("in", self._torn)
+        if self._paging.goes_on and self._tally.holds_audit_log:
+            self._tally.warn("The search has more pages, so writes may be missing. Add them too.")
         yield from self._gap(None)
         yield from self._sieve.finish()
         if self._awaits_end:
             self._tally.warn("This export lacks its closing line, so part of it is missing.")
 
     def _record(self, record: Object, line: int) -> Iterator[Evidence] | None:
+        if isinstance(record, Row):
+            return None
         if "object" in record and "type" in record and "metadata" not in record:
             return self._watch_event(record, line)
-        if audit.is_audit_event(record):
-            return self._audit_event(providers.Unwrapped("audit log", record), line)
+        if audit.is_native(record):
+            return self._audit_event(providers.Unwrapped(providers.PLAIN, record), line)
         if portable.MARK in record and "metadata" not in record:
             return self._exported(record)
         if obj := as_object(record):
+            if self._argo.claims(obj):
+                return map(self._dumped, self._argo.place(obj))
             self._tally.form("dump")
-            origin = self._origin_of(obj)
-            return iter([Observation.of(obj, cluster=UNPLACED, source=Source.DUMP, origin=origin)])
-        if entry := providers.unwrap(record):
-            return self._audit_event(entry, line)
+            return iter([self._dumped(obj)])
         return None
+
+    def _dumped(self, obj: Object) -> Observation:
+        origin = self._origin_of(obj)
+        return Observation.of(obj, cluster=UNPLACED, source=Source.DUMP, origin=origin)
+
+    def _wrapped(self, line: int, value: Any) -> Iterator[Evidence]:
+        self._paging.note(value)
+        entries = wrappings.unwrap(value)
+        if isinstance(value, LogLine) and entries and entries[0].cut and self._tears(value, line):
+            return
+        for entry in entries:
+            self.recognised = True
+            yield from self._audit_event(entry, line)
+        if entries or isinstance(value, Emptied):
+            return
+        if isinstance(value, LogLine):
+            self._tally.skip("lines that hold no audit event", line)
+        else:
+            check_depth([value])
+            self._tally.skip(_why_not(value), line)
+
+    def _tears(self, text: str, line: int) -> bool:
+        """Whether the line itself is broken, and not an event that a whole entry quotes."""
+        if json_in(text) is not None:
+            return False
+        self._check_whole()
+        if line == 1:
+            self._tally.warn("Its first line is only a part of an event, and was not read.")
+        else:
+            self._torn = line
+        return True
+
+    def _check_whole(self) -> None:
+        if self._torn:
+            raise FileFault("holds only a part of an audit event. Mend or remove it.", self._torn)
 
     def _exported(self, record: Object) -> Iterator[Evidence]:
         self._tally.form("export")
@@ -102,9 +151,12 @@ class Records:
         if "source" in event:
             source = _SOURCES.get(string(event, "source"), source)
         happened = _TYPES.get(string(event, "ending"), _TYPES[word])
-        yield Observation.of(
+        seen = Observation.of(
             obj, cluster=cluster, source=source, type=happened, time=time, origin=origin
         )
+        if seen.recalled:
+            seen.recalled_at = parse_time(event.get("recalledAt"))
+        yield seen
 
     def _watch_failed(self, code: Any, time: Time | None, line: int) -> None:
         self._tally.skip("watch errors", line)
@@ -123,13 +175,16 @@ class Records:
     def _audit_event(self, entry: providers.Unwrapped, line: int) -> Iterator[Evidence]:
         self._tally.form(entry.form)
         event = entry.event
-        if isinstance(event, str) and event.startswith("{"):
+        self._check_whole()
+        if entry.cut:
             self._tally.skip("entries that the provider cut short", line)
             self._tally.warn("The provider cut some entries short, so writes may be missing.")
-        elif not (isinstance(event, dict) and audit.is_audit_event(event)):
+        elif event is None:
             self._tally.skip("log entries that are no Kubernetes audit event", line)
         else:
             self._check_site(entry.site)
+            for warning in fields.shortcomings(event) if entry.rebuilt else ():
+                self._tally.warn(warning)
             self._origin = self._origin or self._named(string(event, "auditID"))
             found = audit.read_event(event, UNPLACED, self._origin, self._tally)
             yield from found if "requestURI" in event else self._sieve.sift(list(found))
@@ -170,7 +225,7 @@ def _entries(value: Any) -> list[Any] | None:
     if kind:
         return None
     key = next((key for key in LIST_KEYS if isinstance(value.get(key), list)), None)
-    return value[key] if key else providers.table_rows(value)
+    return value[key] if key else None
 
 
 def _why_not(value: Any) -> str:

@@ -18,6 +18,13 @@ class Tally:
         if name not in self.forms:
             self.forms.append(name)
 
+    @property
+    def holds_audit_log(self) -> bool:
+        return any(form.endswith("audit log") for form in self.forms)
+
+    def cut_off(self, where: str, line: int) -> None:
+        self.warn(f"It is cut off {where} line {line:,}, and was read up to there.")
+
     def skip(self, reason: str, line: int | None = None) -> None:
         self.skipped[reason] += 1
         if line is not None:

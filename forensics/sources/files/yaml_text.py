@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from forensics.kube.scalars import is_text, plain
 from forensics.kube.values import Object
 from forensics.sources.files import faults
 from forensics.sources.files.envelope import Envelope, Parsed
@@ -19,20 +20,7 @@ from forensics.sources.files.tally import Tally
 from forensics.sources.files.text import Text
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_WORDS = {
-    spelling: value
-    for words, value in (("true yes on", True), ("false no off", False), ("null ~", None))
-    for word in words.split()
-    for spelling in (word, word.title(), word.upper())
-} | {"": None}
-# Digits around a bare `e` stay text: they are far more often a commit than a number.
-_NUMBER = re.compile(
-    r"[-+]?(?:(?P<octal>0o?[0-7]{1,20})|(?P<whole>0|[1-9]\d{0,19}|0x[\da-fA-F]{1,15})"
-    r"|(?:\d{1,30}\.\d*|\.\d+)(?:[eE][-+]?\d{1,2})?|\d{1,30}[eE][-+]\d{1,2})",
-    re.ASCII,
-)
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
-_TYPED = tuple(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
 # An object may lie a few levels down in a list or a log entry. Its own depth is checked later.
 _WRAPPING = 8
 _READ_AHEAD = 1 << 18
@@ -207,18 +195,11 @@ class YamlText:
 
 def _scalar(event: yaml.ScalarEvent) -> Any:
     text = event.value
-    if event.tag not in _TYPED and (event.style or event.tag):
+    if is_text(event.style, event.tag):
         return text
-    if text in _WORDS:
-        return _WORDS[text]
-    if number := _NUMBER.fullmatch(text):
-        if not number.lastgroup:
-            return float(text)
-        whole = int(text, 8 if number["octal"] else 0)
-        return whole if -(2**63) <= whole < 2**64 else float(whole)
     if ":\xa0" in text or text.startswith(("\xa0", "-\xa0")):
         raise _no_break_space(event)
-    return text
+    return plain(text)
 
 
 def _merge(members: Object) -> None:

@@ -2,10 +2,18 @@
 
 import inspect
 import json
+import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+
+from forensics.api.explain import explain
+from forensics.render.deletions import occasions
+from forensics.render.sync_loops import grouped
+from forensics.results.deletions import Deletion
+from tests.analysis.properties import announceable
+from tests.lab import Cluster, Lab
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,14 @@ class Fought:
     parties: frozenset[str]
 
 
+@dataclass(frozen=True)
+class Looped:
+    target: str
+    field: str | None
+    cause: str
+    reconciler: str
+
+
 def reverted(target, field, mechanism, *chain, editor="alice"):
     return Undone(target, field, mechanism, chain, editor)
 
@@ -43,10 +59,15 @@ def named(ref):
     return f"{ref['kind']}/{ref['name']}"
 
 
+def in_a_dying_namespace(deletion):
+    """The namespaces of earlier tests may still be emptying."""
+    return any(ref["kind"] == "Namespace" for ref in (deletion["object"], *deletion["chain"]))
+
+
 @dataclass(frozen=True)
 class Incident:
     play: Callable
-    expected: tuple[Undone | Fought, ...]
+    expected: tuple[Undone | Fought | Looped, ...]
     #: Only an incident with a title is shipped as a recording.
     title: str | None = None
     #: Commands worth trying on the recording, which `{}` stands for.
@@ -57,6 +78,8 @@ class Incident:
     in_audit_log: tuple[Undone, ...] = ()
     #: More to assert, given `explain`'s JSON.
     also: Callable | None = None
+    #: The kind of lab that it is played in.
+    lab: type[Cluster] = Lab
 
     @property
     def name(self):
@@ -71,7 +94,7 @@ class Incident:
 
         def compared(findings):
             return Counter(
-                each if audited or isinstance(each, Fought) else replace(each, editor=None)
+                each if audited or not isinstance(each, Undone) else replace(each, editor=None)
                 for each in findings
             )
 
@@ -84,7 +107,10 @@ class Incident:
 
 
 def incident(*expected, **details):
-    """Decorates `play(lab, recording)`, which sets a scene and acts inside `with recording():`."""
+    """Decorates `play(lab, recording)`, which sets a scene and acts inside `with recording():`.
+
+    A repository that it returns is shipped beside its recording.
+    """
     return lambda play: Incident(play, expected, **details)
 
 
@@ -96,10 +122,41 @@ def _findings(explanation):
             yield Undone(*what, chain, each["edit"]["user"], overwrite=key == "overwrites")
     for each in explanation["fights"]:
         yield fought(named(each["object"]), each["field"], *map(named, each["parties"]))
+    for each in explanation["syncLoops"]:
+        yield Looped(named(each["object"]), each["field"], each["cause"], named(each["reconciler"]))
 
 
-def record(lab, play, folder):
-    """Plays against `forensics record`. Returns the recording and the audit log of that time."""
+def _looping(lines):
+    """Many findings at once are a table, whose headlines name a cause, and rows an object."""
+    in_table = False
+    for words in map(str.split, lines):
+        if words[:2] == ["SYNC", "LOOP"]:
+            if not (in_table := words[2].endswith(":")):
+                yield words[2]
+        elif in_table and words and re.fullmatch(r"\d+x", words[0]):
+            yield words[2]
+        elif not words or words[0].isupper():
+            in_table = False
+
+
+def _check_announcements(printed, found):
+    """Each sync loop, and each occasion on which a controller deleted Applications, once."""
+    headlines = [" ".join(line.split()) for line in printed.splitlines()]
+    looping = list(_looping(headlines))
+    expected = [str(loop.object) for loop, *_ in grouped(found.sync_loops)]
+    assert Counter(looping) == Counter(expected), printed
+    deleted = [each for each in announceable(found) if isinstance(each, Deletion)]
+    entries = sum(line.startswith("DELETED ") for line in headlines)
+    assert entries == len(occasions(deleted)), printed
+    assert all(str(each.object) in printed for group in occasions(deleted) for each in group)
+
+
+def record(lab, play, folder, afterwards=None):
+    """Plays against `forensics record`. Returns the recording and the audit log of that time.
+
+    `afterwards` is a path for what `record --once` saves when the incident is over. A repository
+    that the incident returns is left in `folder`, as clone.zip.
+    """
     path, audit_log = folder / "incident.rec", folder / "audit.log"
 
     @contextmanager
@@ -107,8 +164,12 @@ def record(lab, play, folder):
         mark = lab.audit_mark()
         with lab.record(path, *flags) as recorder:
             yield recorder
+        _check_announcements(recorder.stdout, explain(path))
+        if afterwards:
+            lab.save(afterwards, *flags)
         events = (event for event in lab.audit(mark) if event["user"]["username"] != "recorder")
         audit_log.write_text("".join(f"{json.dumps(event)}\n" for event in events))
 
-    play(lab, recording)
+    if repo := play(lab, recording):
+        repo.archive(folder / "clone")
     return path, audit_log

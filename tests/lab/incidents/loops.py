@@ -2,9 +2,9 @@
 
 from itertools import groupby
 
-from tests.lab import dig, scenes
-from tests.lab.incidents.incident import fought, incident, reverted
-from tests.lab.objects import application, config_map
+from tests.lab import dig, loop_scenes, scenes
+from tests.lab.incidents.incident import Looped, fought, incident, reverted
+from tests.lab.objects import application, config_map, deployment
 from tests.lab.scenes import ENABLED, turn_off, undone
 
 PLATFORM = ["Application/platform-prod", "ApplicationSet/platform", "Application/platform-root"]
@@ -129,3 +129,21 @@ def two_applications(lab, recording):
         lab.until(lambda: rounds() >= 5, "two rounds each")
         for each in colours:
             lab.wait(f"app/gateway-{each}", "operation", None)
+
+
+@incident(
+    Looped("Deployment/web", scenes.IMAGE, "admission", "Application/mirror"),
+    title="It syncs for ever, and is always OutOfSync",
+    commands=("status --from {}", "explain {} app/mirror"),
+    audited=True,
+)
+def sync_loop(lab, recording):
+    """An admission policy points each image at the company's mirror. The image in Git is never
+    stored, so mirror stays OutOfSync, and self-heals again and again. Each sync succeeds, and
+    changes nothing.
+    """
+    loop_scenes.mirror_images(lab, "mirror", deployment())
+    repo = lab.repo("mirror", scenes.web(replicas=0))
+    with recording():
+        lab.apply(application("mirror", repo, "web", "mirror"))
+        lab.until(lambda: loop_scenes.healed(lab, "mirror", 3), "three self-heals")

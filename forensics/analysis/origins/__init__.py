@@ -1,0 +1,1 @@
+"""The line in Git that decides a value, and the commit that changed that value."""

@@ -1,0 +1,1 @@
+"""Patches for Git that give a field another value, each checked by rendering again."""

@@ -1,0 +1,1 @@
+"""What is paused across a cluster, and what lifting it would wipe."""

@@ -1,0 +1,1 @@
+"""How sources become manifests, in terms that reconcilers, clones and the analysis share."""

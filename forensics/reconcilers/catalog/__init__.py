@@ -1,0 +1,1 @@
+"""Programs that write to objects, as data: one YAML entry each."""

@@ -1,0 +1,114 @@
+"""Which fields Flux declares, which managedFields alone does not always tell.
+
+Before a Kustomization applies an object, a write of its own makes it the holder of whatever
+kubectl wrote. Until that apply, it holds values that its source may not have.
+"""
+
+from typing import NamedTuple
+
+from forensics.evidence.observations import Observation
+from forensics.evidence.timing import STREAM_SKEW
+from forensics.kube import managed
+from forensics.kube.identity import GroupKind
+from forensics.kube.paths import Path, get
+from forensics.kube.times import Time
+from forensics.kube.values import same
+from forensics.reconcilers import declared
+from forensics.reconcilers.base import Edit
+from forensics.reconcilers.flux import runs
+from forensics.reconcilers.flux.reader import FluxObject
+from forensics.reconcilers.flux.versions import earlier
+
+#: The field manager that Flux documents for edits that it is to leave alone.
+TOLERATED = "flux-client-side-apply"
+REPLICAS = ("spec", "replicas")
+_SCALABLE = (
+    *(GroupKind("apps", kind) for kind in ("Deployment", "StatefulSet", "ReplicaSet")),
+    GroupKind("", "ReplicationController"),
+)
+_TAKEN_OVER = ("kubectl", "before-first-apply")
+
+
+class Takeover(NamedTuple):
+    moment: Time
+    #: Whose field it was.
+    manager: str
+
+
+def scales(edit: Edit) -> bool:
+    """Whether `kubectl scale` can make an edit."""
+    return edit.path == REPLICAS and edit.target.identity.group_kind in _SCALABLE
+
+
+def takes_over(edit: Edit) -> bool:
+    """A count is taken to be set by `kubectl scale`, unless the manager says otherwise."""
+    scaled = scales(edit) and edit.manager in ("", "kubectl") and not edit.is_server_side_apply
+    if edit.subresource or scaled:
+        return False
+    return (edit.manager or "kubectl").startswith((*_TAKEN_OVER, "kustomize-controller"))
+
+
+def takeover(
+    parent: FluxObject, child: Observation, path: Path, since: Time | None
+) -> Takeover | None:
+    """How it came to hold a field's value, if it took it over after `since`."""
+    value, newer = get(child.object, path), child
+    if parent.runs_helm or _holders(child, path) != {parent.manager}:
+        return None
+    for version in earlier(parent.view, child):
+        too_early = since is not None and (newer.deadline or newer.moment) <= since
+        if too_early or not same(get(version.object, path), value):
+            break
+        if taken := [m for m in _holders(version, path) if m.startswith(_TAKEN_OVER)]:
+            return Takeover(newer.moment, min(taken))
+        newer = version
+    return None
+
+
+def is_provisional(parent: FluxObject, child: Observation, path: Path) -> bool:
+    """Whether it holds a value only by a takeover that no apply has followed yet."""
+    applied = runs.last_apply(parent)
+    if child.recalled:
+        # A takeover leaves no time, but it comes in the first run after the write before it.
+        taken = takeover(parent, child, path, None)
+        return taken is not None and (applied or 0) <= taken.moment
+    taken = takeover(parent, child, path, applied)
+    if taken is None:
+        return False
+    now = parent.view.moment
+    if now is not None and now < taken.moment:
+        return True
+    # Where no run is seen at that moment, the streams were out of step, and it is long over.
+    return any(not run.distance(taken.moment) for run in runs.around(parent, taken.moment))
+
+
+def declares(parent: FluxObject, child: Observation, path: Path, *, skipped: bool) -> bool | None:
+    """Whether its source has a field, even one that has been edited or removed since.
+
+    `skipped` says that its runs have been passing the field by.
+    """
+    own = (parent.manager,)
+    sent = declared.sent_by(child, path, own)
+    if sent:
+        return None if is_provisional(parent, child, path) else True
+    since, stamps = None if skipped else runs.last_apply(parent), _stamps(child, parent.manager)
+    for version in earlier(parent.view, child):
+        if _stamps(version, parent.manager) != stamps:
+            break
+        if declared.sent_by(version, path, own):
+            return None if is_provisional(parent, version, path) else True
+        if not parent.runs_helm and since is not None and version.precedes(since - STREAM_SKEW):
+            # It has applied since, and that left the field to others.
+            return False
+    # A 0 that is written through `scale` takes the field from its holder, and leaves none.
+    emptied = path == REPLICAS and get(child.object, path) == 0 and not _holders(child, path)
+    return None if emptied else sent
+
+
+def _holders(version: Observation, path: Path) -> set[str]:
+    return {entry.manager for entry in managed.holders_in(version.object, path)}
+
+
+def _stamps(version: Observation, manager: str) -> Time:
+    entries = managed.entries(version.object)
+    return max((entry.time or 0 for entry in entries if entry.manager == manager), default=0)

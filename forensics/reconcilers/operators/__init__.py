@@ -1,0 +1,1 @@
+"""The reconcilers that catalog entries stand for."""

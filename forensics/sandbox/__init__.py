@@ -1,0 +1,1 @@
+"""Runs other people's jq and regular expressions, within limits of time and memory."""

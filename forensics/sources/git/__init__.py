@@ -1,0 +1,1 @@
+"""Local clones, and the real programs that render what they hold."""

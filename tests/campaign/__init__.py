@@ -1,0 +1,1 @@
+"""Random edits, judged by real controllers: `make campaign`."""

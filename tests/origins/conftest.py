@@ -1,0 +1,3 @@
+from tests.support.origins import programs, repo
+
+__all__ = ["programs", "repo"]
