@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from forensics.evidence.versions import backwards
 from forensics.kube.times import SECOND
 from forensics.reconcilers.base import Link, Renders
 from forensics.reconcilers.estate import Estate
@@ -40,8 +41,7 @@ def _syncs(view: Estate, link: Link) -> Iterator[list[str]]:
         for recipe in remembered:
             yield list(dict.fromkeys(checkout.revision for checkout in recipe.checkouts))
         return
-    history = view.history(parent.identity, parent.moment - _FURTHEST_BACK)
-    earlier = (v for v in reversed(history) if v.moment <= parent.moment)
+    earlier = backwards(view, parent.identity, parent.moment, parent.moment - _FURTHEST_BACK)
     for version in islice(earlier, _LONGEST_WALK):
         if revisions := [source.revision for source in view.sources(version) if source.revision]:
             yield revisions

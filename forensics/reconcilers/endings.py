@@ -1,11 +1,12 @@
 """When an object went, and whether its parent was going then. Every deletion's claim asks this."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
 
 from forensics.evidence.observations import EventType, Observation, Source
 from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.versions import backwards
 from forensics.evidence.view import Presence, View
 from forensics.kube.identity import Identity
 from forensics.kube.times import Time
@@ -57,7 +58,7 @@ def meanwhile(view: View, parent: Identity, last: Observation) -> list[Observati
 def ending(view: View, identity: Identity, uid: str, by: Time) -> Observation | None:
     """The first version of an incarnation that shows its deletion, if that came by a moment."""
     found = None
-    for version in _backwards(view, identity, by + STREAM_SKEW):
+    for version in backwards(view, identity, by + STREAM_SKEW, by - STREAM_SKEW):
         if uid and version.uid and version.uid != uid:
             if found:
                 break
@@ -94,7 +95,7 @@ def last_change(
 ) -> Observation | None:
     """The latest version in a span in which some part of an object changed."""
     later = None
-    for version in _backwards(view, seen.identity, end, start):
+    for version in backwards(view, seen.identity, end, start):
         if later and later.uid == version.uid:
             only_status = later.content_hash and later.content_hash == version.content_hash
             if not only_status and read(later) != read(version):
@@ -113,11 +114,3 @@ def comes_back(view: View, last: Observation) -> tuple[Time | None, Time | None]
         (v.moment for v in history if v.moment >= last.moment and v.uid != last.uid), None
     )
     return ended, reborn
-
-
-def _backwards(
-    view: View, identity: Identity, moment: Time, since: Time | None = None
-) -> Iterator[Observation]:
-    history = view.history(identity, moment - 2 * STREAM_SKEW if since is None else since)
-    end = bisect_right(history, moment, key=lambda version: version.moment)
-    return map(history.__getitem__, reversed(range(end)))

@@ -12,6 +12,7 @@ from forensics.analysis.writes.deltas import Delta
 from forensics.evidence.dating import possible_at, surely_within
 from forensics.evidence.observations import Observation
 from forensics.evidence.timing import QUEUED_REACTION, REACTION, STREAM_SKEW
+from forensics.evidence.versions import earlier
 from forensics.kube import managed
 from forensics.kube.paths import Path, get
 from forensics.kube.times import Time
@@ -125,9 +126,8 @@ def _before_takeover(pair: Pair, before: Observation) -> Observation:
     """An operation may move a field to its own manager, only to change it in its next write."""
     if (began := pair.writer.began) is None:
         return before
-    versions = reversed(pair.view.history(before.identity, pair.edit.version.moment))
     found = before
-    for version in dropwhile(lambda v: v.resource_version != before.resource_version, versions):
+    for version in earlier(pair.view, before, pair.edit.version.moment):
         if version.content_hash != before.content_hash:
             break
         found = version

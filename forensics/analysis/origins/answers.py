@@ -1,12 +1,14 @@
 """The origin of a field as it is now, and of each change in a log."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 from forensics.analysis.origins.budget import Budget
 from forensics.analysis.origins.questions import Question, Trace
 from forensics.analysis.origins.tracing import Tracer
 from forensics.evidence.observations import Observation
+from forensics.evidence.versions import LONGEST_WALK, earlier
 from forensics.kube.identity import Identity
 from forensics.kube.lists import canonical
 from forensics.kube.paths import Path, get, parse_path
@@ -18,16 +20,14 @@ from forensics.results.document import ObjectRef
 from forensics.results.findings import FieldWrite
 from forensics.results.log import ChangeAction, LoggedChange
 
-_LONGEST_WALK = 200
-
 
 def of_field(
     tracer: Tracer, view: Estate, version: Observation, path: Path, *, overrides: bool = True
 ) -> Trace | None:
     path = canonical(version.object, path)
     value = get(version.object, path)
-    earlier = _earlier(view, version)[-_LONGEST_WALK:]
-    before = next((v for v in reversed(earlier) if not same(get(v.object, path), value)), None)
+    past = islice(_before(view, version), LONGEST_WALK)
+    before = next((v for v in past if not same(get(v.object, path), value)), None)
     return tracer.trace(view, Question(version, path, before=before, overrides=overrides))
 
 
@@ -40,7 +40,7 @@ def of_write(
     writer: Identity | None = None,
 ) -> Origin | None:
     """For a version that a reconciler wrote. With no path, for its creation or deletion."""
-    before = next(reversed(_earlier(view, version)), None)
+    before = next(_before(view, version), None)
     gone = not path and (version.gone or before is not None)
     view = view.at_write(version)
     link = next((x for x in view.links(version) if x.parent == writer), None)
@@ -95,13 +95,7 @@ def _of_change(
     return of_write(tracer, view, version, path, revisions, change.chain[0].identity)
 
 
-def _earlier(view: Estate, version: Observation) -> Sequence[Observation]:
-    """The versions of its incarnation before it, or at least the last few."""
-    history = view.history(version.identity, version.moment)
-    found: list[Observation] = []
-    for seen in history:
-        if seen.uid == version.uid and seen.resource_version == version.resource_version:
-            return found
-        if seen.uid == version.uid:
-            found.append(seen)
-    return []
+def _before(view: Estate, version: Observation) -> Iterator[Observation]:
+    """The versions of its incarnation before it, newest first: at least the last few."""
+    found = earlier(view, version, version.moment)
+    return (seen for seen in found if seen.resource_version != version.resource_version)

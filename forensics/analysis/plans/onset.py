@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from forensics.evidence.observations import Observation, Source
+from forensics.evidence.versions import earlier
 from forensics.evidence.view import View
 from forensics.kube import managed
 from forensics.kube.paths import get
@@ -39,9 +40,7 @@ def onset(view: View, pause: ActivePause) -> Onset:
 
 def _run(view: View, pause: ActivePause) -> tuple[Observation, Observation | None]:
     first = holder = pause.holder
-    for version in reversed(view.history(holder.identity) if pause.path else ()):
-        if version.uid != holder.uid or version.moment > holder.moment:
-            continue
+    for version in earlier(view, holder) if pause.path else ():
         unchanged = version.content_hash is not None and version.content_hash == first.content_hash
         if not (unchanged or _has(version, pause)):
             return first, version

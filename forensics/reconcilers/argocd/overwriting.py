@@ -1,12 +1,12 @@
 """What the ApplicationSet controller overwrites, and how its unsigned writes are known."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
 from forensics.evidence.dating import possible_at, surely_within
 from forensics.evidence.observations import Observation
 from forensics.evidence.timing import REACTION, STREAM_SKEW
+from forensics.evidence.versions import backwards
 from forensics.evidence.view import View
 from forensics.kube import managed
 from forensics.kube.paths import Path, format_path, format_pointer, get
@@ -194,13 +194,10 @@ def _changed_lately(view: View, link: Link, version: Observation) -> bool:
 
 def _stood_briefly(view: View, before: Observation, write: Write) -> bool:
     """Whether the value that a write replaced had only just been set."""
-    history, old = (
-        view.history(before.identity, write.after.moment - REACTION),
-        get(before.object, write.path),
-    )
-    for index in reversed(range(bisect_right(history, before.moment, key=lambda v: v.moment))):
-        if not maybe_same(get(history[index].object, write.path), old):
+    old, since = get(before.object, write.path), write.after.moment - REACTION
+    for version in backwards(view, before.identity, before.moment, since):
+        if not maybe_same(get(version.object, write.path), old):
             break
-        if write.after.moment - history[index].moment >= REACTION:
+        if version.moment <= since:
             return False
     return True

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from forensics.evidence.observations import Observation
+from forensics.evidence.versions import earlier
 from forensics.evidence.view import View
 from forensics.kube import managed
 from forensics.kube.paths import Path, get
@@ -83,7 +84,7 @@ def of_value(
         if not rules.cover(Edit(obj, path, UNSPECIFIED)):
             return _AS_DECLARED
     later = obj
-    for version in _earlier(view, obj):
+    for version in earlier(view, obj):
         differs = version.content_hash is None or version.content_hash != later.content_hash
         if differs and is_other(value := get(version.object, path)):
             writers = managed.touched(*(managed.entries(v.object) for v in (version, later)))
@@ -150,16 +151,10 @@ def _witnesses(view: View, obj: Observation, path: Path) -> Iterator[Any]:
         yield get(before.object, path)
 
 
-def _earlier(view: View, obj: Observation) -> Iterator[Observation]:
-    """Its versions so far, the newest first."""
-    history = reversed(view.history(obj.identity))
-    return (v for v in history if v.uid == obj.uid and v.moment <= obj.moment)
-
-
 def _before_edits(view: View, obj: Observation, path: Path) -> Observation | None:
     """The version that the first of the edits was made to, if none can lie unseen between."""
     later = obj
-    for version in _earlier(view, obj):
+    for version in earlier(view, obj):
         differs = version.content_hash is None or version.content_hash != later.content_hash
         if differs and version.has_managed_fields and not is_edited(version, path):
             return version if (later.generation or 0) - (version.generation or 0) == 1 else None

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 
 from forensics.evidence.observations import Observation
+from forensics.evidence.versions import LONGEST_WALK, backwards
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path
 from forensics.kube.tokens import maybe_same
@@ -20,7 +21,6 @@ _FIELDS: tuple[Path, ...] = (
     *(("spec", key) for key in (*_SOURCES, "sourceHydrator")),
     ("spec", "destination", "namespace"),
 )
-_LONGEST_WALK = 200
 
 
 def recipes(app: ArgoApp, child: Identity, revisions: Sequence[str]) -> Iterator[Recipe]:
@@ -113,10 +113,8 @@ def _with_sources(app: ArgoApp, holder: Object) -> ArgoApp:
 
     if fits(app.observation):
         return app
-    earlier = (
-        v for v in reversed(app.view.history(app.identity)) if v.moment <= app.observation.moment
-    )
-    if found := next(filter(fits, islice(earlier, _LONGEST_WALK)), None):
+    earlier = backwards(app.view, app.identity, app.observation.moment)
+    if found := next(filter(fits, islice(earlier, LONGEST_WALK)), None):
         return ArgoApp(app.view, found)
     spec = {key: value for key, value in app.spec.items() if key not in _SOURCES}
     spec |= {key: holder[key] for key in _SOURCES if key in holder}

@@ -5,6 +5,7 @@ from itertools import dropwhile, groupby
 
 from forensics.evidence.observations import EventType, Observation
 from forensics.evidence.timing import BACK_OFF, QUEUED_REACTION, STREAM_SKEW
+from forensics.evidence.versions import later
 from forensics.kube.times import Time, parse_time
 from forensics.kube.values import mappings
 from forensics.reconcilers import endings, events, helm
@@ -12,7 +13,6 @@ from forensics.reconcilers.base import DeletionClaim, Link, Write
 from forensics.reconcilers.flux import claims, helmchart, marks, runs
 from forensics.reconcilers.flux.reader import FluxObject
 from forensics.reconcilers.flux.runs import Run
-from forensics.reconcilers.flux.versions import later
 from forensics.results.causes import Action, Mechanism
 from forensics.results.deletions import DeletionCause
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.versions import recent
 from forensics.kube import managed
 from forensics.kube.identity import GroupKind
 from forensics.kube.paths import Path, get
@@ -17,7 +18,6 @@ from forensics.reconcilers import declared
 from forensics.reconcilers.base import Edit
 from forensics.reconcilers.flux import runs
 from forensics.reconcilers.flux.reader import FluxObject
-from forensics.reconcilers.flux.versions import earlier
 
 #: The field manager that Flux documents for edits that it is to leave alone.
 TOLERATED = "flux-client-side-apply"
@@ -55,7 +55,7 @@ def takeover(
     value, newer = get(child.object, path), child
     if parent.runs_helm or _holders(child, path) != {parent.manager}:
         return None
-    for version in earlier(parent.view, child):
+    for version in recent(parent.view, child):
         too_early = since is not None and (newer.deadline or newer.moment) <= since
         if too_early or not same(get(version.object, path), value):
             break
@@ -92,7 +92,7 @@ def declares(parent: FluxObject, child: Observation, path: Path, *, skipped: boo
     if sent:
         return None if is_provisional(parent, child, path) else True
     since, stamps = None if skipped else runs.last_apply(parent), _stamps(child, parent.manager)
-    for version in earlier(parent.view, child):
+    for version in recent(parent.view, child):
         if _stamps(version, parent.manager) != stamps:
             break
         if declared.sent_by(version, path, own):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from forensics.evidence.versions import recent
 from forensics.evidence.view import Presence
 from forensics.kube.identity import CONFIG_MAP, Identity
 from forensics.kube.times import Time
@@ -11,7 +12,6 @@ from forensics.kube.values import Object, dig, mapping, mappings, string
 from forensics.recipes.recipe import Checkout, Given, Recipe, Upcoming
 from forensics.reconcilers.flux import builds
 from forensics.reconcilers.flux.reader import FluxObject
-from forensics.reconcilers.flux.versions import earlier
 
 _KUSTOMIZATION = (
     *("path", "targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "components"),
@@ -84,7 +84,7 @@ def _as_observed(parent: FluxObject) -> FluxObject:
     observed = dig(parent.status, "observedGeneration")
     if observed == parent.observation.generation:
         return parent
-    versions = (v for v in earlier(parent.view, parent.observation) if v.generation == observed)
+    versions = (v for v in recent(parent.view, parent.observation) if v.generation == observed)
     return next((FluxObject(parent.view, version) for version in versions), parent)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from forensics.evidence.observations import Observation
 from forensics.evidence.query import Window
 from forensics.evidence.timing import STREAM_SKEW
+from forensics.evidence.versions import later, recent
 from forensics.evidence.view import View
 from forensics.kube.conditions import condition
 from forensics.kube.identity import Identity
@@ -15,7 +16,6 @@ from forensics.kube.times import Time
 from forensics.kube.values import string
 from forensics.reconcilers import events
 from forensics.reconcilers.flux.reader import FluxObject
-from forensics.reconcilers.flux.versions import earlier, later
 from forensics.results.causes import Action
 
 # A run leaves about six versions.
@@ -54,7 +54,7 @@ class Run(NamedTuple):
             return self.start
         # The version that announces an upgrade still has the generation of the one before.
         attempted = self.outcome.status.get("lastAttemptedGeneration", -1)
-        versions = earlier(self.first.view, self.first.observation)
+        versions = recent(self.first.view, self.first.observation)
         return next((v.moment for v in versions if v.generation == attempted), self.start)
 
     @property
@@ -99,7 +99,7 @@ def has_applied(parent: FluxObject) -> bool:
 
 def around(parent: FluxObject, moment: Time) -> list[Run]:
     """The last few runs before a moment, and the next few."""
-    before = list(islice(earlier(parent.view, parent.observation, moment), _NEARBY))
+    before = list(islice(recent(parent.view, parent.observation, moment), _NEARBY))
     after = islice(later(parent.view, parent.observation, moment), _NEARBY)
     versions = (FluxObject(parent.view, seen) for seen in (*reversed(before), *after))
     phases = [(action, list(group)) for action, group in groupby(versions, action_of)]
@@ -124,7 +124,7 @@ def during(runs: list[Run], moment: Time) -> list[Run]:
 def at_rest(parent: FluxObject) -> FluxObject:
     """Itself or, while it retries a revision, as its last attempt left it."""
     if action_of(parent) is Action.APPLY:
-        for seen in islice(earlier(parent.view, parent.observation), _NEARBY):
+        for seen in islice(recent(parent.view, parent.observation), _NEARBY):
             if action_of(version := FluxObject(parent.view, seen)) is None:
                 return version if version.attempted == parent.attempted else parent
     return parent
@@ -133,7 +133,7 @@ def at_rest(parent: FluxObject) -> FluxObject:
 def last_apply(parent: FluxObject) -> Time | None:
     """When it was last seen to have finished applying its whole source."""
     finished = None
-    for seen in earlier(parent.view, parent.observation):
+    for seen in recent(parent.view, parent.observation):
         version = FluxObject(parent.view, seen)
         action = action_of(version)
         if finished is not None and action not in (None, Action.DRIFT_CORRECTION):
