@@ -11,12 +11,10 @@ from tests.lab import dig, flux_scenes, objects
 from tests.lab.cluster import USERS
 from tests.lab.flux import NAMESPACE
 
-_ALWAYS = {"schedule": "* * * * *", "duration": "1h"}
-_LATER = {"schedule": "0 0 29 2 *", "duration": "1m"}
 _WINDOWS = {
-    "deny": {"kind": "deny", **_ALWAYS},
-    "allow": {"kind": "allow", **_ALWAYS},
-    "allow-later": {"kind": "allow", **_LATER},
+    "deny": {"kind": "deny", **objects.ALWAYS_OPEN},
+    "allow": {"kind": "allow", **objects.ALWAYS_OPEN},
+    "allow-later": {"kind": "allow", **objects.NEVER_OPEN},
 }
 _HOOKS = {
     "argocd": {"argocd.argoproj.io/hook": "PreSync"},

@@ -3,6 +3,9 @@
 ARGO = "argoproj.io/v1alpha1"
 SELF_HEAL = {"enabled": True, "selfHeal": True, "prune": True}
 AUTO_SYNC = {"enabled": True}
+#: When a sync window is open.
+ALWAYS_OPEN = {"schedule": "* * * * *", "duration": "1h"}
+NEVER_OPEN = {"schedule": "0 0 29 2 *", "duration": "1m"}
 
 
 def manifest(api_version, kind, name, namespace=None, **rest):

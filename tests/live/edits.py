@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tests.lab import dig
-from tests.lab.objects import AUTO_SYNC, SELF_HEAL
+from tests.lab.objects import ALWAYS_OPEN, AUTO_SYNC, NEVER_OPEN, SELF_HEAL
 from tests.lab.scenes import ENABLED, LOG_LEVEL, nested
 
 NOW, NEXT_SYNC, HOLDS = "reverted", "on-next-sync", "holds"
@@ -89,10 +89,10 @@ class WorkloadRow:
     hidden: bool = False
 
 
-_ALWAYS = {"schedule": "* * * * *", "duration": "1h", "manualSync": True}
+_ALWAYS = ALWAYS_OPEN | {"manualSync": True}
 _HOOK, _HELM_HOOK = "argocd.argoproj.io/hook", "helm.sh/hook"
 _APPLY, _NO_MIGRATION = "kubectl-client-side-apply", "ClientSideApplyMigration=false"
-_NEVER = {"schedule": "0 0 29 2 *", "duration": "1m", "manualSync": True}
+_NEVER = NEVER_OPEN | {"manualSync": True}
 W = WorkloadRow
 WORKLOADS = [
     W("client-replicas", REPLICAS, NOW),
