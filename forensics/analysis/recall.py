@@ -39,7 +39,7 @@ def recall_with_chain(
 ) -> list[Identity]:
     """Has the view fetch the past of an object and of all above it. Returns the latter."""
     above = view.ask(lambda v: _above(v, target, path))
-    view.recall([target.identity, *above])
+    view.recall([target.identity, *above], asked=[target.identity])
     # What stood above a parent that has gone shows only once that parent is recalled.
     while target.gone and (more := _above_the_gone(view, [target.identity, *above])):
         view.recall(more)

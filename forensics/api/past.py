@@ -31,12 +31,13 @@ def recall_gone(
         view.recall_kinds(kinds, name=name)
     if not known():
         home = namespace or view.default_namespace or ""
-        view.recall(
+        sought = [
             Identity(each.name, *kind, home if view.kinds.info(kind).namespaced else "", name)
             for each in view.clusters()
             if named in (None, each.name)
             for kind in kinds
-        )
+        ]
+        view.recall(sought, asked=sought)
     for identity in (gone := known()):
         recall_with_chain(view, view.history(identity)[-1])
     return gone

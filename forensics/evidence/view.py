@@ -1,6 +1,6 @@
 """One view of the evidence, whether a recording or the live API stands behind it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol, Self
@@ -169,10 +169,11 @@ class View(Protocol):
         so it must have no effect, and read only through the view that it is given.
         """
 
-    def recall(self, identities: Iterable[Identity]) -> None:
+    def recall(self, identities: Iterable[Identity], asked: Collection[Identity] = ()) -> None:
         """Says whose histories will be read, so that a view that must fetch them does it at once.
 
-        A live view looks back on an object that is gone only if it is named here.
+        A live view looks back on an object that is gone only if it is named here. It searches
+        harder for earlier incarnations of those among them that the question is `asked` about.
         """
 
     def recall_kinds(

@@ -1,6 +1,6 @@
 """A view that hands every question on to another, for subclasses that add to it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Self
 
@@ -97,8 +97,8 @@ class ViewWrapper:
     def _rehearsing(self, view: View) -> Self:
         return self._around(view)
 
-    def recall(self, identities: Iterable[Identity]) -> None:
-        self._view.recall(identities)
+    def recall(self, identities: Iterable[Identity], asked: Collection[Identity] = ()) -> None:
+        self._view.recall(identities, asked)
 
     def recall_kinds(
         self, kinds: Iterable[GroupKind], namespace: str | None = None, name: str = ""

@@ -2,7 +2,7 @@
 
 import sqlite3
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from cachetools import LRUCache
@@ -154,7 +154,7 @@ class RecordingView:
     def prefetch(self, *questions: Callable[["RecordingView"], object]) -> None:
         """It has all that it will ever have."""
 
-    def recall(self, identities: Iterable[Identity]) -> None:
+    def recall(self, identities: Iterable[Identity], asked: Collection[Identity] = ()) -> None:
         """Likewise."""
 
     def recall_kinds(

@@ -6,8 +6,9 @@ import shlex
 
 import pytest
 
+from forensics.analysis.recall import recall_with_chain
 from forensics.api.blame import blame
-from forensics.api.evidence import Where
+from forensics.api.evidence import Where, open_view
 from forensics.api.predict import predict
 from forensics.api.why import why
 from forensics.errors import UsageError
@@ -156,6 +157,23 @@ def test_it_finds_a_deletion(story, reader, cached_after, returns):
     past = reader(Remembering(story, cached_after)).of_object("shop", "gone")
     [history] = past.histories.values()
     assert versions(history) == versions(v for v in story.observations if v.identity.name == "gone")
+
+
+def test_only_the_object_that_is_asked_about_is_sought_before_its_creation(story, start):
+    story.delete(counting(story, "again", 1))
+    counting(story, "other", 1)
+    cached_after = number(story.observations[-1])
+    counting(story, "again", 0)
+    where = start(Remembering(story, cached_after))
+    cluster = find_contexts((), where.kubeconfig)[0].name
+    other, again = (seen.identity._replace(cluster=cluster) for seen in story.observations[-2:])
+    with open_view(where, look_back=True) as view:
+        view.recall([again])
+        assert len({version.uid for version in view.history(again)}) == 1
+    with open_view(where, look_back=True) as view:
+        view.recall([other])
+        recall_with_chain(view, view.get(again).observation)
+        assert len({version.uid for version in view.history(again)}) == 2
 
 
 @pytest.mark.parametrize("cached_after", [1, 112, NOW])

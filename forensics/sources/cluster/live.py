@@ -1,7 +1,7 @@
 """Live clusters as a view of the evidence. It fetches only what is asked for, and only once."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -185,7 +185,7 @@ class LiveView:
             at_once(lambda job: job[0].fetch(job[1]), wanted.items(), _CLUSTERS_AT_ONCE)
             questions = tuple(unfinished)
 
-    def recall(self, identities: Iterable[Identity]) -> None:
+    def recall(self, identities: Iterable[Identity], asked: Collection[Identity] = ()) -> None:
         """It shows only the present. `RememberedView` looks back."""
 
     def recall_kinds(

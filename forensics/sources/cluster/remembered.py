@@ -1,7 +1,7 @@
 """Live clusters, with the recent past of the objects that a question touches."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Self, cast
@@ -43,7 +43,7 @@ class RememberedView(ViewWrapper):
         self._horizons: list[Horizon] = []
         self._unasked: list[Identity] = []
 
-    def recall(self, identities: Iterable[Identity]) -> None:
+    def recall(self, identities: Iterable[Identity], asked: Collection[Identity] = ()) -> None:
         """Looks back on these objects, all at once. They need not exist any more."""
         jobs: list[Callable[[], Past]] = []
         for identity in dict.fromkeys(identities):
@@ -58,8 +58,8 @@ class RememberedView(ViewWrapper):
                 lookup = self._live.get(identity)
                 if lookup.presence in (Presence.FOUND, Presence.ABSENT):
                     current = lookup.observation.object if lookup.observation else None
-                    place, asked = (identity.namespace, identity.name), not self._histories
-                    jobs.append(partial(reader.of_object, *place, current, asked=asked))
+                    look = partial(reader.of_object, identity.namespace, identity.name, current)
+                    jobs.append(partial(look, asked=identity in asked))
                     self._histories[identity] = []
         self._keep(at_once(lambda job: job(), jobs, _AT_ONCE))
 
