@@ -1,9 +1,9 @@
-"""Whether a value may be the API server's default, which an Update holds as if it had sent it."""
+"""The API server's defaults, which an Update holds as if it had sent them."""
 
 from typing import Any
 
 from forensics.kube.paths import Key, Path, get
-from forensics.kube.values import Object, same, string
+from forensics.kube.values import ABSENT, Object, same, string
 
 # It fills in nothing under these, in any kind.
 _NEVER = frozenset(
@@ -11,10 +11,11 @@ _NEVER = frozenset(
     | {"limits", "nodeSelector", "tolerations", "affinity", "minReadySeconds", "rules", "subjects"}
 )
 _WORKLOAD = {"revisionHistoryLimit": 10}
+_COUNT = {"replicas": 1}
 #: By kind, the default of a field of `spec`. None is for one that has no default.
 _SPEC: dict[tuple[str, str], dict[str, Any]] = {
-    ("apps", "Deployment"): _WORKLOAD | {"progressDeadlineSeconds": 600, "paused": None},
-    ("apps", "StatefulSet"): _WORKLOAD,
+    ("apps", "Deployment"): _WORKLOAD | _COUNT | {"progressDeadlineSeconds": 600, "paused": None},
+    ("apps", "StatefulSet"): _WORKLOAD | _COUNT,
     ("apps", "DaemonSet"): _WORKLOAD,
     ("batch", "CronJob"): {"suspend": False, "concurrencyPolicy": "Allow"}
     | {"successfulJobsHistoryLimit": 3, "failedJobsHistoryLimit": 1}
@@ -35,37 +36,53 @@ _WITHOUT_DEFAULTS = [("argoproj.io", k) for k in ("Application", "ApplicationSet
 _TEMPLATES = ("spec", "template", "spec"), ("spec", "jobTemplate", "spec", "template", "spec")
 
 
+def default_of(obj: Object, path: Path) -> Any:
+    """What is filled in where the field is left out: None if nothing, ABSENT if that is unknown."""
+    if not _NEVER.isdisjoint(step for step in path if isinstance(step, str)):
+        return None
+    if (known := _SPEC.get(_kind(obj))) is None or len(path) < 2 or path[0] != "spec":
+        return ABSENT
+    if isinstance(path[-1], Key):
+        return None
+    if path[1] in known:
+        return known[str(path[1])]
+    if path[1] == "ports" and path[-1] == "targetPort":
+        return get(obj, (*path[:-1], "port"))
+    if not any(path[: len(template)] == template for template in _TEMPLATES):
+        return ABSENT
+    if path[-1] == "imagePullPolicy":
+        return _pull_policy(string(get(obj, path[:-1]), "image"))
+    return next((_POD[step] for step in path if isinstance(step, str) and step in _POD), ABSENT)
+
+
+def stored(obj: Object, path: Path, value: Any) -> Any:
+    """What a write of a value leaves in the field, since a removal brings its default back."""
+    if value is not ABSENT or get(obj, path) is ABSENT:
+        return value
+    default = default_of(obj, path)
+    return ABSENT if default is None else default
+
+
 def may_be_default(obj: Object, path: Path) -> bool:
-    value = get(obj, path)
+    value, default = get(obj, path), default_of(obj, path)
     if path == ("spec", "replicas"):
         return bool(value == 1)
-    if not _NEVER.isdisjoint(step for step in path if isinstance(step, str)):
-        return False
-    kind = string(obj, "apiVersion").rpartition("/")[0], string(obj, "kind")
-    if kind in _WITHOUT_DEFAULTS:
+    if default is ABSENT and _kind(obj) in _WITHOUT_DEFAULTS:
         # Its controller fills this in, under the name that a Replace has too.
         return path[:1] != ("spec",) or len(path) < 2 or (path[1], value) == ("project", "default")
-    if kind not in _SPEC or len(path) < 2 or path[0] != "spec":
-        return True
-    if isinstance(path[-1], Key):
-        return False
-    if path[1] in _SPEC[kind]:
-        return same(value, _SPEC[kind][str(path[1])])
-    if path[1] == "ports" and path[-1] == "targetPort":
-        return same(value, get(obj, (*path[:-1], "port")))
-    if not any(path[: len(template)] == template for template in _TEMPLATES):
-        return True
-    if path[-1] == "imagePullPolicy":
-        return _may_be_default_policy(obj, value, string(get(obj, path[:-1]), "image"))
-    known = next((step for step in path if isinstance(step, str) and step in _POD), None)
-    return known is None or same(value, _POD[known])
+    if default is ABSENT or default is None:
+        return default is ABSENT
+    if path[-1] == "imagePullPolicy" and not same(get(obj, ("metadata", "generation")), 1):
+        # It follows the tag of the first image, which only the first generation is sure to have.
+        return bool(value != "Never")
+    return same(value, default)
 
 
-def _may_be_default_policy(obj: Object, policy: Any, image: str) -> bool:
-    """It follows the tag of the first image, which only the first generation is sure to have."""
-    if policy == "Never":
-        return False
+def _kind(obj: Object) -> tuple[str, str]:
+    return string(obj, "apiVersion").rpartition("/")[0], string(obj, "kind")
+
+
+def _pull_policy(image: str) -> str:
     name, _, digest = image.partition("@")
     tag = name.rpartition("/")[2].partition(":")[2]
-    default = "Always" if tag == "latest" or not (tag or digest) else "IfNotPresent"
-    return same(policy, default) or not same(get(obj, ("metadata", "generation")), 1)
+    return "Always" if tag == "latest" or not (tag or digest) else "IfNotPresent"

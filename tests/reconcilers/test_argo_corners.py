@@ -23,6 +23,7 @@ from tests.support.stories import (
 REPLICAS, LABEL = "spec.replicas", "metadata.labels.hotfix"
 HOOK, HELM_HOOK = "argocd.argoproj.io/hook", "helm.sh/hook"
 APPLY = "kubectl-client-side-apply"
+COMPARE = 'metadata.annotations["argocd.argoproj.io/compare-options"]'
 POINTER = "jsonPointers: [/spec/replicas]"
 CLOSED = {"kind": "deny", "schedule": "0 0 29 2 *", "duration": "1m", "applications": ["*"]}
 OPEN = CLOSED | {"schedule": "* * * * *"}
@@ -359,9 +360,7 @@ def test_an_ignored_key_that_kubectl_applies_in_a_new_map_is_drift(story, labels
 
 
 def test_a_server_side_diff_does_not_read_last_applied(story):
-    app = Deployed(story, web())
-    compare = 'metadata.annotations["argocd.argoproj.io/compare-options"]'
-    story.set(app.app, {compare: "ServerSideDiff=true"})
+    app = diffed_on_the_server(story, "3.4.3", web())
     assert predict(story, app.target, LABEL, "1", APPLY).verdict == "on-next-sync"
 
 
@@ -402,3 +401,52 @@ def test_under_replace_an_applications_spec_has_no_defaults(story):
     app = Deployed(story, child, policy=SELF_HEAL | {"syncOptions": ["Replace=true"]})
     assert predict(story, app.target, ENABLED, False).verdict == "reverted"
     assert predict(story, app.target, "spec.project", "other").verdict == "unknown"
+
+
+def diffed_on_the_server(story, version, source, **spec):
+    controller(story, f"registry.example.com/argocd:v{version}")
+    app = Deployed(story, source, **spec)
+    story.set(app.app, {COMPARE: "ServerSideDiff=true"})
+    return app
+
+
+@pytest.mark.parametrize(
+    ("version", "policy", "then"),
+    [
+        ("2.12.3", SELF_HEAL, "unknown"),
+        ("2.12.3", SELF_HEAL | {"syncOptions": ["RespectIgnoreDifferences=true"]}, "unknown"),
+        ("2.12.3", {"automated": {}}, "on-next-sync"),
+        ("3.4.3", SELF_HEAL, "on-next-sync"),
+        ("3.4.3", SELF_HEAL | {"syncOptions": ["RespectIgnoreDifferences=true"]}, "holds"),
+    ],
+)
+def test_an_old_server_side_diff_may_heal_an_ignored_field(story, version, policy, then):
+    rule = {"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"]}
+    app = diffed_on_the_server(story, version, web(), policy=policy, ignoreDifferences=[rule])
+    assert scaled(story, app).verdict == then
+
+
+@pytest.mark.parametrize(
+    ("version", "field", "policy", "then"),
+    [
+        ("3.4.3", "metadata.labels.team", SELF_HEAL, "unknown"),
+        ("3.4.3", "metadata.labels.team", {"syncOptions": ["ApplyOutOfSyncOnly=true"]}, "unknown"),
+        ("3.4.3", "metadata.labels.team", {}, "on-next-sync"),
+        ("3.4.3", "spec.size", SELF_HEAL, "reverted"),
+        ("2.12.3", "metadata.labels.team", SELF_HEAL, "reverted"),
+    ],
+)
+def test_a_server_side_diff_may_miss_a_custom_resources_label(story, version, field, policy, then):
+    body = {"metadata": {"labels": {"team": "shop"}}, "spec": {"size": "small"}}
+    widget = manifest("example.com/v1", "Widget", "dial", "shop", **body)
+    app = diffed_on_the_server(story, version, widget, policy=policy)
+    assert predict(story, app.target, field, "other").verdict == then
+
+
+@pytest.mark.parametrize(
+    ("field", "then"), [(REPLICAS, "on-next-sync"), ("spec.minReadySeconds", "reverted")]
+)
+def test_whoever_removes_a_defaulted_field_holds_its_default(story, field, then):
+    rule = {"group": "apps", "kind": "Deployment", "managedFieldsManagers": ["kubectl-patch"]}
+    app = Deployed(story, edited(web(), {"spec.minReadySeconds": 5}), ignoreDifferences=[rule])
+    assert predict(story, app.target, field, ABSENT, "kubectl-patch").verdict == then

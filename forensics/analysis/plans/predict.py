@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from forensics.analysis.plans import accounting, comeback
 from forensics.evidence.view import Presence
-from forensics.kube import managed
+from forensics.kube import defaults, managed
 from forensics.kube.diff import diff
 from forensics.kube.identity import Identity
 from forensics.kube.lists import whole_field
@@ -102,6 +102,7 @@ def _rank(stance: Stance) -> int:
 def _parts(edit: Edit) -> list[Edit]:
     """Each field that an edit would change; the field itself if it would change none."""
     obj = edit.target.object
+    edit = replace(edit, value=defaults.stored(obj, edit.path, edit.value))
     parts = [
         replace(edit, path=c.path, value=c.new) for c in diff(obj, edit.result) if not c.cosmetic
     ]

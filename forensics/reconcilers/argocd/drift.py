@@ -12,7 +12,7 @@ from forensics.kube.kinds import Kinds
 from forensics.kube.paths import get
 from forensics.kube.values import ABSENT, mappings, same, string, strings
 from forensics.reconcilers import declared, managers
-from forensics.reconcilers.argocd import hooks, ignore, installation, marks, namespaces, policy
+from forensics.reconcilers.argocd import hooks, ignore, marks, namespaces, policy, server_diff
 from forensics.reconcilers.argocd.applied import (
     ApplyMode,
     apply_mode,
@@ -21,8 +21,8 @@ from forensics.reconcilers.argocd.applied import (
     migrated_manager,
     respects_ignoring,
 )
-from forensics.reconcilers.argocd.kinds import COMPARE_OPTIONS, HOOK
-from forensics.reconcilers.argocd.options import RESPECT
+from forensics.reconcilers.argocd.kinds import HOOK
+from forensics.reconcilers.argocd.options import RESPECT, SELECTIVE
 from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.base import Edit, Stance
 from forensics.results.governance import Verdict
@@ -37,8 +37,10 @@ def stance(app: ArgoApp, edit: Edit) -> Stance:
         app = ArgoApp(app.view, replace(app.observation, body=edit.result))
     case = _Case(app, edit)
     unsynced = skipped(app, edit.target) or case.hook() or namespaces.stance(app, edit)
-    if found := unsynced or case.awaiting_prune() or case.respected():
+    if found := unsynced or case.awaiting_prune():
         return found
+    if found := case.respected():
+        return case.unless_healed_anyway(found)
     found = (
         case.same_value()
         or case.migrated()
@@ -49,8 +51,11 @@ def stance(app: ArgoApp, edit: Edit) -> Stance:
         or case.erased_by_replace()
         or case.overlooked_key()
         or case.ignored_only_in_diffs()
+        or case.overlooked_metadata()
         or case.declared()
     )
+    if found.verdict is Verdict.ON_NEXT_SYNC:
+        found = case.unless_healed_anyway(found)
     idle = () if case.ignored else tuple(_idle_rules(app, edit))
     return replace(found, warnings=(*idle, *found.warnings))
 
@@ -190,7 +195,7 @@ class _Case:
             f"kubectl apply puts it in last-applied, so {self.app} takes it for its own "
             "and removes it"
         )
-        if self._diffs_on_server:
+        if server_diff.is_on(self.app):
             reason += ", though its server-side diff shows no drift"
             return Stance(Verdict.ON_NEXT_SYNC, reason, _NEXT_OF_OBJECT)
         if self.ignored and self._leaves_an_empty_map:
@@ -261,17 +266,30 @@ class _Case:
             return None
         if not same(self.git_value, _cut_to(self.edit.value, self.git_value)):
             return None
-        if self._acts is not False and self._diffs_on_server:
+        if self._acts is not False and server_diff.is_on(self.app):
             reason = f"{self.app} compares by server-side diff, which may or may not see this key"
             return Stance(Verdict.UNKNOWN, f"{reason}; a sync removes it", _NEXT_OF_OBJECT)
         reason = f"{self.app} overlooks keys added inside a custom resource's list"
         return Stance(Verdict.ON_NEXT_SYNC, f"{reason}, but a sync replaces it", _NEXT_OF_OBJECT)
 
-    @property
-    def _diffs_on_server(self) -> bool:
-        own = string(self.app.observation.annotations, COMPARE_OPTIONS)
-        asked = self.app.installation.is_on(installation.SERVER_SIDE_DIFF)
-        return (asked or "ServerSideDiff=true" in own) and "ServerSideDiff=false" not in own
+    def overlooked_metadata(self) -> Stance | None:
+        follows_diff = self._acts is not False or self.app.options().on(SELECTIVE)
+        if not (follows_diff and server_diff.may_overlook(self.app, self.edit)):
+            return None
+        reason = (
+            f"{self.app} declares this field, but its server-side diff misses the labels and "
+            "annotations of a kind that has no schema"
+        )
+        return Stance(Verdict.UNKNOWN, reason, f"at the latest, {_NEXT_OF_OBJECT}")
+
+    def unless_healed_anyway(self, found: Stance) -> Stance:
+        if self._state.acts is False or not server_diff.sees_false_drift(self.app):
+            return found
+        reason = (
+            f"{found.reason}; but before Argo CD 3.1, server-side diff reports drift where there "
+            "is none, so a self-heal may undo it at once"
+        )
+        return Stance(Verdict.UNKNOWN, reason, command=f"argocd app diff {self.app.cli_name}")
 
     def ignored_only_in_diffs(self) -> Stance | None:
         if ignore.hides_aggregated_rules(self.app.settings, self.edit):

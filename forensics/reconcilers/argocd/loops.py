@@ -11,7 +11,7 @@ from forensics.kube.identity import Identity
 from forensics.kube.paths import Path
 from forensics.kube.times import Time
 from forensics.kube.values import Object, canonical_json, dig, mapping, mappings, string
-from forensics.reconcilers.argocd import remedies
+from forensics.reconcilers.argocd import remedies, server_diff
 from forensics.reconcilers.argocd.applied import own_manifest
 from forensics.reconcilers.argocd.kinds import APPLICATION, COMPARE_OPTIONS
 from forensics.reconcilers.argocd.operations import Operation
@@ -23,7 +23,7 @@ from forensics.results.status import Sync
 from forensics.results.sync_loops import LoopCause
 
 _REFRESH = "argocd.argoproj.io/refresh"
-_WITH_ADMISSION = ("ServerSideDiff=true", "IncludeMutationWebhook=true")
+_WITH_ADMISSION = (server_diff.ON, "IncludeMutationWebhook=true")
 
 
 class SelfHeals(Reapplies):
@@ -96,7 +96,9 @@ class SelfHeals(Reapplies):
         app = ArgoApp(view, link.observation)
         if not edit.path:
             return not (app.automated and dig(app.object, *AUTOMATED, "selfHeal") is True)
-        if cause is LoopCause.ADMISSION and set(_WITH_ADMISSION) <= set(_compare_options(app)):
+        if cause is LoopCause.ADMISSION and set(_WITH_ADMISSION) <= set(
+            server_diff.compare_options(app)
+        ):
             return True
         return app.ignore_rules(edit.target.identity).cover(edit)
 
@@ -155,13 +157,13 @@ def _apply(app: ArgoApp, sync: Operation) -> Apply:
     )
 
 
-def _compare_options(app: ArgoApp) -> list[str]:
-    return string(app.observation.annotations, COMPARE_OPTIONS).replace(",", " ").split()
-
-
 def _compare_with_admission(app: ArgoApp) -> Remedy:
     names = {option.partition("=")[0] for option in _WITH_ADMISSION}
-    kept = [option for option in _compare_options(app) if option.partition("=")[0] not in names]
+    kept = [
+        option
+        for option in server_diff.compare_options(app)
+        if option.partition("=")[0] not in names
+    ]
     value = ",".join((*kept, *_WITH_ADMISSION))
     return Remedy(
         f"Have {app} compare with what admission would store",

@@ -7,6 +7,7 @@ from forensics.kube.values import Object, string
 
 OPTIONS = ("spec", "syncPolicy", "syncOptions")
 RESPECT = "RespectIgnoreDifferences=true"
+SELECTIVE = "ApplyOutOfSyncOnly=true"
 _ANNOTATION = ("metadata", "annotations", "argocd.argoproj.io/sync-options")
 
 

@@ -16,6 +16,7 @@ from forensics.kube.paths import put
 from forensics.kube.times import Time
 from forensics.kube.values import Object, mappings, string
 from forensics.reconcilers.argocd import kinds, marks, prunable, pruning, tracking
+from forensics.reconcilers.argocd.options import SELECTIVE
 from forensics.reconcilers.argocd.reader import ArgoApp, source_specs
 from forensics.reconcilers.argocd.resources import identity_of
 from forensics.results.review import Destination
@@ -157,7 +158,7 @@ class SyncPlan:
     def applied(self, live: Observation, changes: list[Change]) -> list[Change]:
         """Ignore rules hide a difference, but only some options keep a sync from writing it."""
         rules = self.app.ignore_rules(live.identity)
-        if not (rules.sends_live_values or self.app.options().on("ApplyOutOfSyncOnly=true")):
+        if not (rules.sends_live_values or self.app.options().on(SELECTIVE)):
             return changes
         shown = [change for change in changes if not rules.hide_difference(live, change)]
         return shown if rules.sends_live_values or not shown else changes
