@@ -135,6 +135,24 @@ def test_flux(story):
     assert "c" * 40 in found.back.revision
 
 
+@pytest.mark.parametrize("evidence", [lambda story: story, recalled])
+def test_an_upgrade_that_only_removes_a_field_is_it(story, evidence):
+    flux = Applied(story, web(2), "HelmRelease")
+    flux.apply({"spec.minReadySeconds": 5}, action="upgrade", revision="1.3.0")
+    flux.apply({"spec.minReadySeconds": ABSENT}, action="upgrade", revision="1.4.0")
+    (found,) = evidence(story).explain().changed_back
+    assert (found.back.revision, found.back.manager_inferred) == ("1.4.0", True)
+
+
+def test_a_removal_that_the_same_revision_puts_back_is_not_the_upgrades(story):
+    flux = Applied(story, edited(web(2), {"spec.minReadySeconds": 5}), "HelmRelease")
+    with flux.run("upgrade", "1.3.0"):
+        story.set(flux.target, {"spec.minReadySeconds": ABSENT}, "kubectl-patch")
+    flux.apply({"spec.minReadySeconds": 5})
+    (found,) = story.explain().reverts
+    assert found.edit.manager is None
+
+
 def test_a_helm_rollback_is_not_it(story):
     flux = Applied(story, web(2), "HelmRelease")
     flux.apply({"spec.replicas": 3}, action="upgrade", revision="1.3.0")

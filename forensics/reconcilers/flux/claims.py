@@ -1,8 +1,11 @@
 """Whether Flux made a write, and in which run."""
 
 from forensics.evidence.observations import Observation
-from forensics.evidence.timing import QUEUED_REACTION, STREAM_SKEW
-from forensics.kube.times import Time
+from forensics.evidence.timing import MARGIN, QUEUED_REACTION, STREAM_SKEW
+from forensics.evidence.versions import later
+from forensics.kube import managed
+from forensics.kube.paths import get
+from forensics.kube.times import SECOND, Time
 from forensics.kube.values import ABSENT, string
 from forensics.reconcilers.base import Claim, Link, Write
 from forensics.reconcilers.flux import fields, runs
@@ -33,8 +36,10 @@ def claim(parent: FluxObject, link: Link, write: Write) -> Claim | None:
     taken = None
     if current and write.before and write.path:
         taken = fields.takeover(parent, write.before, write.path, current[0].start - STREAM_SKEW)
-    if not (write.manager or taken):
+    dropping = None if write.manager or taken else _dropping(parent, write)
+    if not (write.manager or taken or dropping):
         return None
+    current = [dropping] if dropping else current
     told = list(runs.reports(parent, write.after.identity, moment)) if timed else []
     if not (current or told or write.audit) and _was_idle(parent, nearby, write):
         return None
@@ -49,6 +54,8 @@ def claim(parent: FluxObject, link: Link, write: Write) -> Claim | None:
         evidence.append(f"it first took the field over from {taken.manager}")
         if write.value is ABSENT:
             evidence.append("its source omits the field, and it removes what kubectl adds")
+    if dropping:
+        evidence.append("it alone held the field, and did not put it back at that revision")
     recorded = bool(current or told or write.audit)
     return Claim(
         link,
@@ -62,6 +69,28 @@ def claim(parent: FluxObject, link: Link, write: Write) -> Claim | None:
         may_replace=forces(parent, write.after),
         spec_as_of=current[0].spec_as_of if len(current) == 1 else None,
     )
+
+
+def _dropping(parent: FluxObject, write: Write) -> Run | None:
+    """The run that removed a field which its source no longer has. A removal names no manager."""
+    before, after = write.before, write.after
+    if not (before and write.path and write.consecutive):
+        return None
+    held = managed.holders_in(before.object, write.path)
+    if {entry.manager for entry in held} != {parent.manager}:
+        return None
+    stored = max(entry.time or 0 for entry in held)
+    possible = [
+        run
+        for run in runs.around(parent, after.deadline or after.moment)
+        if run.is_of_a_change and stored + SECOND <= run.start <= (after.deadline or run.start)
+        if run.end is None or after.moment <= run.end + MARGIN
+    ]
+    if len(possible) != 1:
+        return None
+    following = later(parent.view, after, after.moment)
+    back = next((v for v in following if get(v.object, write.path) is not ABSENT), None)
+    return None if back and applying(parent, back) in ("", possible[0].revision) else possible[0]
 
 
 def applying(parent: FluxObject, version: Observation) -> str:

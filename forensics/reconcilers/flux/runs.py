@@ -48,6 +48,13 @@ class Run(NamedTuple):
         return max(self.start - moment, 0 if self.end is None else moment - self.end, 0)
 
     @property
+    def is_of_a_change(self) -> bool:
+        """It applies other manifests than the run before."""
+        if self.action is Action.APPLY:
+            return self.revision != self.first.applied
+        return self.action in (Action.UPGRADE, Action.ROLLBACK)
+
+    @property
     def spec_as_of(self) -> Time:
         """Its start, unless a HelmRelease says that it worked from an older spec."""
         if self.action is not Action.UPGRADE or self.outcome is self.first:
