@@ -3,7 +3,6 @@
 from forensics.evidence.observations import Observation
 from forensics.kube.identity import Identity
 from forensics.kube.times import Time
-from forensics.kube.values import string
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
 
@@ -12,10 +11,6 @@ def observed_at(view: Estate) -> Time | None:
     """A moment past a recording's end shows the state at its end."""
     moment, end = view.moment, view.at(None).moment
     return None if moment is None or end is None else min(moment, end)
-
-
-def deleting(observation: Observation) -> bool:
-    return bool(string(observation.object, "metadata", "deletionTimestamp"))
 
 
 def ref(identity: Identity, seen: Observation | None) -> ObjectRef:

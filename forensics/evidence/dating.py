@@ -45,7 +45,7 @@ def _stamp(before: Observation | None, version: Observation) -> Time | None:
         return None
     old, new = before.object, version.object
     marked = parse_time(dig(new, "metadata", "deletionTimestamp"))
-    if marked and not dig(old, "metadata", "deletionTimestamp"):
+    if marked and not before.deleting:
         grace = dig(new, "metadata", "deletionGracePeriodSeconds")
         return marked - (grace if isinstance(grace, int) else 0) * SECOND
     if not before.has_managed_fields:

@@ -12,6 +12,7 @@ from forensics.kube.paths import put
 from forensics.kube.times import SECOND, Time
 from forensics.kube.tokens import incomparable
 from forensics.kube.values import Object, dig, mapping
+from forensics.kube.well_known import REPLICAS
 
 _STREAMED = (Source.WATCH, Source.LIST)
 _RANK = {Source.WATCH: 0, Source.LIST: 1, Source.AUDIT: 2, Source.DUMP: 3}
@@ -217,7 +218,7 @@ def _patched(obj: Object, write: AuditWrite) -> Object | None:
         return {**obj, "metadata": mapping(response, "metadata")}
     if response.get("kind") != "Scale" or dig(obj, "spec", "replicas") is None:
         return None
-    scaled = put(obj, ("spec", "replicas"), dig(response, "spec", "replicas") or 0)
+    scaled = put(obj, REPLICAS, dig(response, "spec", "replicas") or 0)
     if isinstance(generation := dig(obj, "metadata", "generation"), int) and scaled != obj:
         scaled = put(scaled, ("metadata", "generation"), generation + 1)
     stamped: Object = put(scaled, ("metadata", "resourceVersion"), write.resource_version)

@@ -11,7 +11,7 @@ from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.kinds import KindInfo
 from forensics.kube.managed import last_write_time
 from forensics.kube.times import SECOND, Time, parse_time
-from forensics.kube.values import Object, mapping, string
+from forensics.kube.values import Object, dig, mapping, string
 
 #: How the origin of a version begins that the API server remembered, and nobody saw arrive.
 RECALLED = "look-back:"
@@ -114,6 +114,11 @@ class Observation:
         return self.type in (EventType.DELETED, EventType.VANISHED)
 
     @property
+    def deleting(self) -> bool:
+        """Its deletion had been asked for."""
+        return bool(dig(self.object, "metadata", "deletionTimestamp"))
+
+    @property
     def recalled(self) -> bool:
         return self.time is None and self.origin.startswith(RECALLED)
 
@@ -134,6 +139,10 @@ class Observation:
         """Whether it is known to have been there before a moment."""
         latest = self.deadline if self.bounds else self.moment
         return latest is not None and latest < moment
+
+    def has_content_of(self, other: "Observation") -> bool:
+        """Whether the two are known to differ only in status and the server's stamps."""
+        return self.content_hash is not None and self.content_hash == other.content_hash
 
     @property
     def own_version(self) -> str | None:
@@ -236,6 +245,9 @@ class Gap:
             and self.kind in (None, identity.group_kind)
             and self.namespace in ("", identity.namespace)
         )
+
+    def hides_between(self, identity: Identity, start: Time, end: Time) -> bool:
+        return self.start < end and start < self.end and self.hides(identity)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import orjson
 
 from forensics.evidence.credentials import REFERENCE
+from forensics.kube.paths import parse_pointer
 from forensics.kube.values import Object, dig, mapping, string
 
 _VALUE_FIELDS = ("data", "stringData")
@@ -174,8 +175,7 @@ def _in_text(text: str, change: Callable[[Any], Any], otherwise: Callable[[str],
 
 
 def _steps(operation: Object) -> list[str]:
-    steps = string(operation, "path").split("/")[1:]
-    return [step.replace("~1", "/").replace("~0", "~") for step in steps]
+    return list(map(str, parse_pointer(string(operation, "path"))))
 
 
 def _has_string_data(value: Object) -> bool:

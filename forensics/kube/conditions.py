@@ -38,6 +38,11 @@ def condition(obj: Object, type: str) -> Condition:
     return Condition._make((type, *words, found.get("observedGeneration"), since))
 
 
+def job_ending(job: Object) -> Condition | None:
+    """The condition that says that a Job has finished."""
+    return next((c for type in ("Complete", "Failed") if (c := condition(job, type)).true), None)
+
+
 def behind(obj: Object, observed: Any = None) -> str | None:
     """Says so if the status, or a condition's `observed` generation, is about an older spec."""
     generation = dig(obj, "metadata", "generation")
@@ -48,3 +53,8 @@ def behind(obj: Object, observed: Any = None) -> str | None:
         if isinstance(seen, int) and isinstance(generation, int) and seen < generation:
             return f"generation {generation} is not observed yet (the status is for {seen})"
     return None
+
+
+def is_outdated(obj: Object, found: Condition) -> bool:
+    """Whether a condition is about an older spec, whatever the rest of the status is about."""
+    return bool(behind({**obj, "status": {}}, found.generation))

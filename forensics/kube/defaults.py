@@ -2,15 +2,18 @@
 
 from typing import Any
 
+from forensics.kube.identity import GroupKind
+from forensics.kube.images import split_image
 from forensics.kube.paths import Key, Path, get
 from forensics.kube.values import ABSENT, Object, same, string
+from forensics.kube.well_known import REPLICAS, REVISIONS_KEPT
 
 # It fills in nothing under these, in any kind.
 _NEVER = frozenset(
     {"labels", "annotations", "data", "binaryData", "image", "env", "envFrom", "command", "args"}
     | {"limits", "nodeSelector", "tolerations", "affinity", "minReadySeconds", "rules", "subjects"}
 )
-_WORKLOAD = {"revisionHistoryLimit": 10}
+_WORKLOAD = {"revisionHistoryLimit": REVISIONS_KEPT}
 _COUNT = {"replicas": 1}
 #: By kind, the default of a field of `spec`. None is for one that has no default.
 _SPEC: dict[tuple[str, str], dict[str, Any]] = {
@@ -40,7 +43,7 @@ def default_of(obj: Object, path: Path) -> Any:
     """What is filled in where the field is left out: None if nothing, ABSENT if that is unknown."""
     if not _NEVER.isdisjoint(step for step in path if isinstance(step, str)):
         return None
-    if (known := _SPEC.get(_kind(obj))) is None or len(path) < 2 or path[0] != "spec":
+    if (known := _SPEC.get(GroupKind.of(obj))) is None or len(path) < 2 or path[0] != "spec":
         return ABSENT
     if isinstance(path[-1], Key):
         return None
@@ -65,9 +68,9 @@ def stored(obj: Object, path: Path, value: Any) -> Any:
 
 def may_be_default(obj: Object, path: Path) -> bool:
     value, default = get(obj, path), default_of(obj, path)
-    if path == ("spec", "replicas"):
+    if path == REPLICAS:
         return bool(value == 1)
-    if default is ABSENT and _kind(obj) in _WITHOUT_DEFAULTS:
+    if default is ABSENT and GroupKind.of(obj) in _WITHOUT_DEFAULTS:
         # Its controller fills this in, under the name that a Replace has too.
         return path[:1] != ("spec",) or len(path) < 2 or (path[1], value) == ("project", "default")
     if default is ABSENT or default is None:
@@ -78,11 +81,6 @@ def may_be_default(obj: Object, path: Path) -> bool:
     return same(value, default)
 
 
-def _kind(obj: Object) -> tuple[str, str]:
-    return string(obj, "apiVersion").rpartition("/")[0], string(obj, "kind")
-
-
 def _pull_policy(image: str) -> str:
-    name, _, digest = image.partition("@")
-    tag = name.rpartition("/")[2].partition(":")[2]
+    _, tag, digest = split_image(image)
     return "Always" if tag == "latest" or not (tag or digest) else "IfNotPresent"

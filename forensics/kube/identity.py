@@ -50,9 +50,15 @@ SECRET = GroupKind("", "Secret")
 CONFIG_MAP = GroupKind("", "ConfigMap")
 NAMESPACE = GroupKind("", "Namespace")
 POD = GroupKind("", "Pod")
+SERVICE = GroupKind("", "Service")
+SERVICE_ACCOUNT = GroupKind("", "ServiceAccount")
+DEPLOYMENT = GroupKind("apps", "Deployment")
+REPLICA_SET = GroupKind("apps", "ReplicaSet")
+STATEFUL_SET = GroupKind("apps", "StatefulSet")
+AUTOSCALER = GroupKind("autoscaling", "HorizontalPodAutoscaler")
 #: Workloads, what they own, and what usually stands beside them.
 WORKLOAD_KINDS = (
     *(GroupKind("apps", k) for k in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")),
     *(GroupKind("batch", k) for k in ("CronJob", "Job")),
-    *(POD, GroupKind("", "Service"), CONFIG_MAP),
+    *(POD, SERVICE, CONFIG_MAP),
 )

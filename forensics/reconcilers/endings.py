@@ -10,7 +10,6 @@ from forensics.evidence.versions import backwards
 from forensics.evidence.view import Presence, View
 from forensics.kube.identity import Identity
 from forensics.kube.times import Time
-from forensics.kube.values import dig
 from forensics.reconcilers.base import DeletionClaim, Link, Write
 from forensics.results.causes import Mechanism
 from forensics.results.deletions import DeletionCause
@@ -22,7 +21,7 @@ def unlogged(last: Observation) -> Write:
 
 
 def is_going(version: Observation) -> bool:
-    return version.gone or bool(dig(version.object, "metadata", "deletionTimestamp"))
+    return version.gone or version.deleting
 
 
 def span(view: View, write: Write) -> tuple[Time, Time]:
@@ -48,7 +47,7 @@ def meanwhile(view: View, parent: Identity, last: Observation) -> list[Observati
     history = view.history(parent, start)
     first = max(bisect_left(history, start, key=lambda version: version.moment) - 1, 0)
     found = [version for version in history[first:] if version.moment <= end]
-    hidden = any(gap.hides(parent) and gap.start < end and start < gap.end for gap in view.gaps())
+    hidden = any(gap.hides_between(parent, start, end) for gap in view.gaps())
     if hidden or not found or found[0].moment > last.moment:
         return None
     whole = all(v.source is Source.WATCH and v.uid == found[0].uid for v in found[1:])
@@ -96,10 +95,9 @@ def last_change(
     """The latest version in a span in which some part of an object changed."""
     later = None
     for version in backwards(view, seen.identity, end, start):
-        if later and later.uid == version.uid:
-            only_status = later.content_hash and later.content_hash == version.content_hash
-            if not only_status and read(later) != read(version):
-                return later
+        differs = later and later.uid == version.uid and not later.has_content_of(version)
+        if later and differs and read(later) != read(version):
+            return later
         if version.moment < start:
             break
         later = version

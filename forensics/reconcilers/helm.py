@@ -13,6 +13,7 @@ from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.paths import Path, format_path, get
 from forensics.kube.schema import LAST_APPLIED
 from forensics.kube.values import ABSENT, Object, dig, mappings, same, string
+from forensics.kube.well_known import REPLICAS
 from forensics.reconcilers import declared, helm_runs, managers
 from forensics.reconcilers.base import (
     Activity,
@@ -57,8 +58,6 @@ _NAMED_AFTER_HELM = re.compile("(?<![a-z])helm(?![a-z])", re.IGNORECASE)
 _FLUX = GroupKind("helm.toolkit.fluxcd.io", "HelmRelease")
 #: Flux and Rancher Fleet use the SDK too, inside loops of their own.
 _LOOP_MARKS = (f"{_FLUX.group}/", "objectset.rio.cattle.io/")
-_RUNNING = ("pending", "uninstalling")
-_REPLICAS = ("spec", "replicas")
 
 
 class Helm(Declares, Deletes, Delivers, Fixable, Recreates):
@@ -153,7 +152,7 @@ class Helm(Declares, Deletes, Delivers, Fixable, Recreates):
         conflict = (
             "Helm applies server-side here: without --force-conflicts the upgrade fails instead."
         )
-        if edit.path == _REPLICAS and edit.value == 0:
+        if edit.path == REPLICAS and edit.value == 0:
             conflict += " A 0 set with kubectl scale raises no conflict, and is overwritten."
         programs = sorted(_release_writers(edit.target).difference(_MANAGERS))
         return Stance(
@@ -354,7 +353,7 @@ def _put_the_marks(entry: managed.Entry) -> bool:
 def _sent(obj: Observation, path: Path) -> bool | None:
     # A 0 written through `scale` drops the field from managedFields, whoever sent it.
     is_lost = get(obj.object, path) not in (ABSENT, 1) and not managed.holders_in(obj.object, path)
-    if path == _REPLICAS and is_lost:
+    if path == REPLICAS and is_lost:
         return None
     return declared.sent_by(obj, path, _release_writers(obj))
 

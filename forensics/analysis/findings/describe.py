@@ -259,6 +259,6 @@ def unseen_between(history: History, first: Author, last: Author) -> list[str]:
     if end.recalled and end.dated is None and last.claim and last.claim.tied:
         return [f"Just when {last.claim.link.parent} wrote: this write left no time of its own."]
     for gap in history.view.gaps():
-        if gap.hides(history.identity) and gap.start < end.moment and start.moment < gap.end:
+        if gap.hides_between(history.identity, start.moment, end.moment):
             return [f"What happened in a gap between the two versions: {gap.reason}."]
     return []

@@ -191,8 +191,8 @@ class Rounds:
         first = min(number, len(self._applies) - 2)
         one, other = self._applies[first : first + 2]
         history = self._history
-        gaps = (g for g in history.view.gaps() if g.start < other.end and one.start < g.end)
-        if any(gap.hides(self._parent) or gap.hides(history.identity) for gap in gaps):
+        gaps, both = history.view.gaps(), (self._parent, history.identity)
+        if any(gap.hides_between(each, one.start, other.end) for gap in gaps for each in both):
             return False
         if not self._loop.differed(history.view, history.identity, one, other.start):
             return False

@@ -10,7 +10,6 @@ from forensics.analysis.writes.history import History
 from forensics.evidence.query import Window
 from forensics.evidence.timing import FOLLOW_UP
 from forensics.kube.identity import NAMESPACE, POD
-from forensics.kube.values import dig
 from forensics.reconcilers.base import DeletionClaim
 from forensics.reconcilers.base.operations import OperationClaim
 from forensics.results.causes import Mechanism
@@ -132,4 +131,4 @@ def _namespace_went(history: History, deletion: Delta) -> bool:
         return False
     view = history.view_at(deletion.after)
     namespace = view.get(identity.sibling(NAMESPACE, identity.namespace, "")).observation
-    return bool(namespace and dig(namespace.object, "metadata", "deletionTimestamp"))
+    return bool(namespace and namespace.deleting)

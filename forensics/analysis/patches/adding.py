@@ -12,9 +12,11 @@ from forensics.analysis.origins.candidates import Line, is_data, key_words
 from forensics.analysis.origins.rendering import Field, Probe
 from forensics.analysis.patches import templates
 from forensics.analysis.patches.revaluing import Proposal, changed_piece, revalued, spelt, written
+from forensics.kube.images import split_image
 from forensics.kube.lists import canonical
 from forensics.kube.paths import Key, Path, format_pointer, get, position, put
 from forensics.kube.values import ABSENT, Object, mappings, string
+from forensics.kube.well_known import REPLICAS
 from forensics.recipes import editing
 from forensics.recipes.inputs import File, Inputs
 from forensics.recipes.positions import Malformed, load, parse
@@ -24,7 +26,6 @@ from forensics.recipes.repository import Unavailable
 _REFERENCE = re.compile(r"\.Values((?:\.\w+)+)")
 _BEFORE_VERSION = re.compile(_REFERENCE.pattern + r"\s*\|\s*default \$?\.Chart\.AppVersion")
 _VERSION = ("appVersion",)
-_IMAGE = re.compile(r"(.*?)(?::([^:/@]*))?(?:@(.*))?", re.DOTALL)
 _MOST_REFERENCES, _MOST_NEIGHBOURS = 6, 4
 
 
@@ -208,15 +209,13 @@ class Additions:
 
     def _entries(self) -> Iterator[tuple[str, Object]]:
         path, wanted = self._path, self._wanted
-        if path == ("spec", "replicas") and wanted is not ABSENT:
+        if path == REPLICAS and wanted is not ABSENT:
             for name in self._names():
                 yield "replicas", {"name": name, "count": wanted}
         if path[-1] == "image" and isinstance(wanted, str) and self._old is not ABSENT:
-            old, new = _IMAGE.fullmatch(spelt(self._old)), _IMAGE.fullmatch(wanted)
-            assert old
-            assert new
-            parts = {"newName": new[1] != old[1] and new[1], "newTag": new[2], "digest": new[3]}
-            yield "images", {"name": old[1]} | {key: part for key, part in parts.items() if part}
+            (old, _, _), (name, tag, digest) = split_image(spelt(self._old)), split_image(wanted)
+            parts = {"newName": name != old and name, "newTag": tag, "digest": digest}
+            yield "images", {"name": old} | {key: part for key, part in parts.items() if part}
         yield from (("patches", entry) for entry in self._patches())
 
     def _names(self) -> list[str]:

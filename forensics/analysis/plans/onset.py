@@ -41,8 +41,7 @@ def onset(view: View, pause: ActivePause) -> Onset:
 def _run(view: View, pause: ActivePause) -> tuple[Observation, Observation | None]:
     first = holder = pause.holder
     for version in earlier(view, holder) if pause.path else ():
-        unchanged = version.content_hash is not None and version.content_hash == first.content_hash
-        if not (unchanged or _has(version, pause)):
+        if not (version.has_content_of(first) or _has(version, pause)):
             return first, version
         first = version
     return first, None

@@ -5,12 +5,12 @@ from functools import partial
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Listing, Presence
-from forensics.kube.identity import SECRET, GroupKind
+from forensics.kube.identity import POD, REPLICA_SET, SECRET, GroupKind
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.registry import CHATTER
 
 # Their owners copy annotations to them, and there are more of them than of all the rest.
-_PASSED_OVER = {*CHATTER, GroupKind("", "Pod"), GroupKind("apps", "ReplicaSet")}
+_PASSED_OVER = {*CHATTER, POD, REPLICA_SET}
 
 
 def survey(view: Estate, namespace: str | None = None) -> list[Observation]:

@@ -8,7 +8,7 @@ from forensics.evidence.observations import EventType, Observation, Source
 from forensics.kube import managed
 from forensics.kube.diff import Change, diff
 from forensics.kube.times import SECOND
-from forensics.kube.values import ABSENT, dig
+from forensics.kube.values import ABSENT
 from forensics.reconcilers import managers
 from forensics.reconcilers.registry import Registry
 
@@ -53,8 +53,7 @@ class Delta:
 
     @property
     def only_status(self) -> bool:
-        content = self.after.content_hash
-        return bool(self.before and content is not None and content == self.before.content_hash)
+        return self.before is not None and self.after.has_content_of(self.before)
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -115,10 +114,9 @@ class Delta:
             return self.after.type is EventType.DELETED
         if self.only_status and not self.after.gone:
             return False
-        if dig(self.before.object, "metadata", "deletionTimestamp"):
+        if self.before.deleting:
             return False
-        marked = dig(self.after.object, "metadata", "deletionTimestamp")
-        return self.after.type is EventType.DELETED or bool(marked)
+        return self.after.type is EventType.DELETED or self.after.deleting
 
     @property
     def skips_generations(self) -> bool:

@@ -21,8 +21,9 @@ from forensics.kube.lists import canonical
 from forensics.kube.paths import format_path, get, overlap, parse_path, within
 from forensics.kube.selectors import LabelSelector
 from forensics.kube.times import Time, format_time, maybe_datetime
-from forensics.kube.users import SERVICE_ACCOUNT, is_person
+from forensics.kube.users import KUBE_SYSTEM, is_person
 from forensics.kube.values import same
+from forensics.kube.well_known import ROOT_CA
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.registry import CHATTER
 from forensics.results.causes import Mechanism
@@ -34,7 +35,7 @@ from forensics.results.timeline import Action
 
 _VERBS = {"create": ChangeAction.CREATED, "delete": ChangeAction.DELETED}
 _UPKEPT = ("Endpoints", "EndpointSlice", "ServiceAccount")
-_OWN_ACCOUNTS = (f"{SERVICE_ACCOUNT}kube-system:", "system:kube-controller-manager")
+_OWN_ACCOUNTS = (KUBE_SYSTEM, "system:kube-controller-manager")
 #: An author is the costly part, so one is sought only for the writes that are kept.
 _Pending = tuple[Time, Callable[[], Iterator[Entry]]]
 
@@ -73,7 +74,7 @@ def _is_upkeep(change: LoggedChange) -> bool:
     own = writer.user.startswith(_OWN_ACCOUNTS) if writer.user else writer.manager in CONTROL_PLANE
     own |= change.object.name == "default" and not (writer.user or writer.manager)
     made = change.action is ChangeAction.CREATED or change.object.kind != "ServiceAccount"
-    kept = change.object.kind in _UPKEPT or change.object.name == "kube-root-ca.crt"
+    kept = change.object.kind in _UPKEPT or change.object.name == ROOT_CA
     return (
         own and kept and made and not change.findings and change.mechanism is not Mechanism.CLIENT
     )

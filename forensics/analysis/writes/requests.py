@@ -38,7 +38,7 @@ def unshown(history: History) -> Iterator[tuple[Time, AuditWrite]]:
 def _was_watched(history: History, moment: Time) -> bool:
     """Whether a watch would have shown any version that was made then."""
     view, deltas = history.view, history.deltas
-    if any(gap.hides(history.identity) and gap.start < moment < gap.end for gap in view.gaps()):
+    if any(gap.hides_between(history.identity, moment, moment) for gap in view.gaps()):
         return False
     place = bisect_left(deltas, moment - STREAM_SKEW, key=lambda delta: delta.after.moment)
     near = [delta.after for delta in deltas[max(place - 1, 0) : place + 1]]

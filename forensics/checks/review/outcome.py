@@ -7,7 +7,6 @@ from pydantic import ValidationError
 
 from forensics.analysis.scope import scope_of_moment
 from forensics.checks.compare import compare_field
-from forensics.checks.live import deleting
 from forensics.checks.review.decision import baseline, record_checksum
 from forensics.checks.review.items import state_digest
 from forensics.errors import InputError, UsageError
@@ -146,7 +145,7 @@ class _Check:
                 self.unseen.append(Departure(object=risk.ref, summary=lookup.blind))
             elif _of_removal(risk, lookup.observation)[0] is not Outcome.UNTOUCHED:
                 live = lookup.observation
-                gone = live is None or live.uid != (risk.uid or "") or deleting(live)
+                gone = live is None or live.uid != (risk.uid or "") or live.deleting
                 if gone and risk.decision is not RemovalDecision.APPROVED:
                     self.depart(risk.ref, "was at risk, and was deleted without approval")
                 self.risked |= gone
@@ -233,7 +232,7 @@ def _of_removal(item: Removal, live: Observation | None) -> tuple[Outcome, str]:
         return Outcome.APPLIED, "it is gone"
     if item.uid and live.uid != item.uid:
         return Outcome.CHANGED, "it was deleted, and another has its name"
-    if deleting(live):
+    if live.deleting:
         finalizers = ", ".join(strings(live.object, "metadata", "finalizers"))
         return Outcome.PENDING, f"it is being deleted, and waits for {finalizers or 'its contents'}"
     if item.seen and not _as_seen(item, live):

@@ -8,7 +8,7 @@ from forensics.checks.compare import compare, is_authorable
 from forensics.checks.compare import managers as holding
 from forensics.checks.live import observed_at
 from forensics.checks.manifests import Manifest
-from forensics.checks.verify.autoscalers import AUTOSCALER, stopped_over
+from forensics.checks.verify.autoscalers import stopped_over
 from forensics.checks.verify.prerequisites import check_needs
 from forensics.checks.verify.requirements import needs
 from forensics.checks.verify.workloads import (
@@ -23,10 +23,11 @@ from forensics.evidence.view import Presence
 from forensics.kube import managed
 from forensics.kube.contrast import apart, brief, itemised
 from forensics.kube.diff import Change
-from forensics.kube.identity import CONFIG_MAP, POD, SECRET, Identity
+from forensics.kube.identity import AUTOSCALER, CONFIG_MAP, POD, SECRET, Identity
 from forensics.kube.paths import format_path, get, overlap
 from forensics.kube.tokens import contains_token
 from forensics.kube.values import ABSENT
+from forensics.kube.well_known import REPLICAS
 from forensics.reconcilers import declared
 from forensics.reconcilers.base import DriftRules, Reading
 from forensics.reconcilers.estate import Estate
@@ -219,7 +220,7 @@ class _Inspector:
 
 def _needs_nothing_now(manifest: Manifest) -> bool:
     """A finished Job, or a workload scaled to nothing, is not let down by what it would need."""
-    return get(manifest.object, ("spec", "replicas")) == 0 or bool(
+    return get(manifest.object, REPLICAS) == 0 or bool(
         get(manifest.object, ("status", "completionTime"))
     )
 

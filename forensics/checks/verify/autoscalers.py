@@ -5,15 +5,14 @@ from forensics.checks.verify.state import State
 from forensics.evidence.observations import Observation
 from forensics.kube import managed
 from forensics.kube.conditions import behind, condition
-from forensics.kube.identity import GroupKind
+from forensics.kube.identity import AUTOSCALER, GroupKind
 from forensics.kube.times import SECOND
 from forensics.kube.values import dig, mappings, string
+from forensics.kube.well_known import REPLICAS
 from forensics.reconcilers import declared
 from forensics.reconcilers.estate import Estate
 from forensics.results.receipts import ReceiptVerdict as V
 
-AUTOSCALER = GroupKind("autoscaling", "HorizontalPodAutoscaler")
-_REPLICAS = ("spec", "replicas")
 #: New Pods have no metrics at first. This is the controller's own CPU initialization period.
 _WARM_UP = 300 * SECOND
 
@@ -27,7 +26,7 @@ def autoscaler(view: Estate, scaler: Observation) -> State:
         return State(V.BLOCK, str(able))
     target = next((view.get(identity).observation for identity in view.members(scaler)), None)
     disabled = active.false and active.reason == "ScalingDisabled"
-    at_zero = dig(target.object, *_REPLICAS) == 0 if target else disabled
+    at_zero = dig(target.object, *REPLICAS) == 0 if target else disabled
     if at_zero and dig(obj, "spec", "minReplicas") != 0:
         return _stopped(view, scaler, target)
     if not active.status:
@@ -44,7 +43,7 @@ def autoscaler(view: Estate, scaler: Observation) -> State:
 
 def stopped_over(view: Estate, workload: Observation) -> list[Observation]:
     """The autoscalers of a workload that has no replicas."""
-    if dig(workload.object, *_REPLICAS) != 0:
+    if dig(workload.object, *REPLICAS) != 0:
         return []
     scalers = view.referrers(workload.identity, AUTOSCALER)
     return [scaler for scaler in scalers if workload.identity in view.members(scaler)]
@@ -65,5 +64,5 @@ def _stopped(view: Estate, scaler: Observation, target: Observation | None) -> S
 
 
 def _declares_zero(target: Observation) -> bool:
-    applied = any(e.operation == "Apply" for e in managed.holders_in(target.object, _REPLICAS))
-    return applied or dig(declared.last_applied(target), *_REPLICAS) == 0
+    applied = any(e.operation == "Apply" for e in managed.holders_in(target.object, REPLICAS))
+    return applied or dig(declared.last_applied(target), *REPLICAS) == 0

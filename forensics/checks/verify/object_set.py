@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from forensics.checks.compare import compare, managers
-from forensics.checks.live import deleting, ref
+from forensics.checks.live import ref
 from forensics.checks.manifests import Manifest
 from forensics.checks.verify import delivery
 from forensics.checks.verify.requirements import generated_secrets, needs
@@ -13,13 +13,12 @@ from forensics.kube.diff import Change
 from forensics.kube.identity import NAMESPACE, GroupKind, Identity
 from forensics.kube.paths import format_path
 from forensics.kube.values import Object, dig, mappings, string
+from forensics.kube.well_known import IN_EVERY_NAMESPACE
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.kubernetes.dependents import COMMON_KINDS
 from forensics.results.document import FieldValue, ObjectRef
 from forensics.results.receipts import CheckResult, Difference, Omission
 from forensics.results.receipts import ReceiptVerdict as V
-
-_IN_EVERY_NAMESPACE = {("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default")}
 
 
 def object_set_matches(
@@ -65,7 +64,7 @@ def _compared(
     total = len(found.compared) - len(stamped)
     if differences:
         verdict, summary = V.BLOCK, f"differs in {len(differences)} of {total} authored fields"
-    elif deleting(live):
+    elif live.deleting:
         verdict, summary = V.BLOCK, "is being deleted"
     elif found.unknown:
         verdict, summary = V.INCONCLUSIVE, f"could not be compared in full: {found.unknown[0][1]}"
@@ -134,7 +133,7 @@ def _generated_names(manifest: Manifest) -> Iterator[str]:
 
 def _is_by_product(view: Estate, found: Observation) -> bool:
     return (
-        (found.identity.kind, found.identity.name) in _IN_EVERY_NAMESPACE
+        (found.identity.group_kind, found.identity.name) in IN_EVERY_NAMESPACE
         or bool(dig(found.object, "metadata", "ownerReferences"))
         or string(found.object, "type") == "kubernetes.io/service-account-token"
         or view.registry.is_record(found.object)

@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from forensics.checks.live import deleting
 from forensics.evidence.observations import Observation
 from forensics.kube.conditions import condition
-from forensics.kube.identity import EVENT, POD, GroupKind
+from forensics.kube.identity import EVENT, POD, REPLICA_SET
 from forensics.kube.values import mapping, mappings, string
+from forensics.kube.well_known import REVISION
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.kubernetes.dependents import children
-
-REPLICA_SET = GroupKind("apps", "ReplicaSet")
-_REVISION = "deployment.kubernetes.io/revision"
 
 
 class Wait(NamedTuple):
@@ -32,10 +29,10 @@ def current_pods(view: Estate, workload: Observation) -> list[Observation]:
         return [workload]
     owners = [workload]
     if workload.identity.kind == "Deployment":
-        revision = workload.annotations.get(_REVISION)
+        revision = workload.annotations.get(REVISION)
         replica_sets = children(view, workload, REPLICA_SET)
-        owners = [r for r in replica_sets if revision in (None, r.annotations.get(_REVISION))]
-    return [pod for owner in owners for pod in children(view, owner, POD) if not deleting(pod)]
+        owners = [r for r in replica_sets if revision in (None, r.annotations.get(REVISION))]
+    return [pod for owner in owners for pod in children(view, owner, POD) if not pod.deleting]
 
 
 def waits(view: Estate, pod: Observation) -> Iterator[Wait]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from forensics.checks.compare import as_stored
-from forensics.checks.live import deleting, ref
+from forensics.checks.live import ref
 from forensics.checks.manifests import Manifest
 from forensics.checks.verify.pods import current_pods, waits
 from forensics.checks.verify.requirements import (
@@ -107,7 +107,7 @@ def _keys(obj: Object) -> set[str]:
 
 def _judge_present(live: Observation, keys: list[str], coming: Object | None) -> tuple[V, str]:
     kind = live.identity.group_kind
-    if deleting(live):
+    if live.deleting:
         return V.BLOCK, "is being deleted"
     if kind == CLAIM and string(live.object, "status", "phase") == "Lost":
         return V.BLOCK, "has lost its volume"

@@ -7,11 +7,18 @@ from typing import Any
 from forensics.checks.manifests import Manifest
 from forensics.errors import InputError
 from forensics.kube.definitions import CRD
-from forensics.kube.identity import CONFIG_MAP, NAMESPACE, POD, SECRET, GroupKind, Identity
+from forensics.kube.identity import (
+    CONFIG_MAP,
+    NAMESPACE,
+    POD,
+    SECRET,
+    SERVICE_ACCOUNT,
+    GroupKind,
+    Identity,
+)
 from forensics.kube.values import Object, mapping, mappings, string
 from forensics.reconcilers.kubernetes.dependents import CLAIM
 
-SERVICE_ACCOUNT = GroupKind("", "ServiceAccount")
 STORAGE_CLASS = GroupKind("storage.k8s.io", "StorageClass")
 _INGRESS = GroupKind("networking.k8s.io", "Ingress")
 _INGRESS_CLASS = GroupKind("networking.k8s.io", "IngressClass")

@@ -7,14 +7,14 @@ from forensics.checks.live import ref
 from forensics.checks.manifests import Manifest
 from forensics.checks.verify.result import PredicateResult
 from forensics.kube.definitions import CRD
-from forensics.kube.identity import NAMESPACE, GroupKind, Identity
+from forensics.kube.identity import NAMESPACE, SERVICE, GroupKind, Identity
 from forensics.kube.selectors import selects
 from forensics.kube.values import Object, dig, mapping, mappings, string, strings
+from forensics.kube.well_known import NAMESPACE_NAME
 from forensics.reconcilers.estate import Estate
 from forensics.results.receipts import CheckResult, Omission
 from forensics.results.receipts import ReceiptVerdict as V
 
-_SERVICE = GroupKind("", "Service")
 _SLICE = GroupKind("discovery.k8s.io", "EndpointSlice")
 _CONFIGURATIONS = tuple(
     GroupKind("admissionregistration.k8s.io", f"{word}WebhookConfiguration")
@@ -36,7 +36,7 @@ def check_webhooks(view: Estate, manifests: Sequence[Manifest], outcome: Predica
     for caller in (*_in_manifests(view, manifests), *_in_cluster(view, manifests, outcome)):
         if service := mapping(caller.client, "service"):
             where = string(service, "namespace"), string(service, "name")
-            services.setdefault(Identity(cluster, *_SERVICE, *where), []).append(caller)
+            services.setdefault(Identity(cluster, *SERVICE, *where), []).append(caller)
         else:
             outcome.left_out.append(
                 Omission(reason=f"{caller.description} calls a URL, not probed")
@@ -131,6 +131,4 @@ def _admits(
     home = identity.sibling(NAMESPACE, name, "")
     live = view.get(home).observation
     labels = live.labels if live else mapping(supplied.get(home), "metadata", "labels")
-    return selects(
-        mapping(hook, "namespaceSelector"), {**labels, "kubernetes.io/metadata.name": name}
-    )
+    return selects(mapping(hook, "namespaceSelector"), {**labels, NAMESPACE_NAME: name})

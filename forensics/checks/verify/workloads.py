@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from forensics.checks.live import deleting, observed_at, ref
+from forensics.checks.live import observed_at, ref
 from forensics.checks.manifests import Manifest
-from forensics.checks.verify.autoscalers import AUTOSCALER, autoscaler
+from forensics.checks.verify.autoscalers import autoscaler
 from forensics.checks.verify.conventions import by_condition, by_readiness, objection, outdated
 from forensics.checks.verify.pods import Wait, current_pods, waits
 from forensics.checks.verify.requirements import generated_secrets
@@ -15,7 +15,15 @@ from forensics.evidence.observations import Observation
 from forensics.kube.conditions import behind, condition
 from forensics.kube.definitions import CRD
 from forensics.kube.groups import is_custom
-from forensics.kube.identity import POD, GroupKind
+from forensics.kube.identity import (
+    AUTOSCALER,
+    DEPLOYMENT,
+    POD,
+    REPLICA_SET,
+    SERVICE,
+    STATEFUL_SET,
+    GroupKind,
+)
 from forensics.kube.values import Object, dig, mapping, mappings, string
 from forensics.reconcilers.estate import Estate
 from forensics.results.receipts import CheckResult, Omission
@@ -60,14 +68,14 @@ def may_have_readiness(kind: GroupKind) -> bool:
 
 
 def has_readiness(manifest: Manifest) -> bool:
-    if manifest.identity.group_kind == _SERVICE:
+    if manifest.identity.group_kind == SERVICE:
         return string(manifest.object, "spec", "type") == "LoadBalancer"
     return may_have_readiness(manifest.identity.group_kind)
 
 
 def assess(view: Estate, live: Observation) -> State:
     kind = live.identity.group_kind
-    if deleting(live):
+    if live.deleting:
         return State(V.BLOCK, "is being deleted", ("metadata.deletionTimestamp",))
     if kind == AUTOSCALER:
         return autoscaler(view, live)
@@ -242,7 +250,6 @@ def _never_has_status(view: Estate, live: Observation) -> bool:
     )
 
 
-_SERVICE = GroupKind("", "Service")
 _BY_HEALTH = {
     Health.HEALTHY: V.PASS,
     Health.DEGRADED: V.BLOCK,
@@ -250,17 +257,17 @@ _BY_HEALTH = {
     Health.UNKNOWN: V.INCONCLUSIVE,
 }
 POD_OWNERS: dict[GroupKind, Callable[[Object], State]] = {
-    GroupKind("apps", "Deployment"): _deployment,
-    GroupKind("apps", "StatefulSet"): _stateful_set,
+    DEPLOYMENT: _deployment,
+    STATEFUL_SET: _stateful_set,
     GroupKind("apps", "DaemonSet"): _daemon_set,
-    GroupKind("apps", "ReplicaSet"): _replica_set,
+    REPLICA_SET: _replica_set,
     GroupKind("", "ReplicationController"): _replica_set,
     GroupKind("batch", "Job"): _job,
     POD: _pod,
 }
 _JUDGES: dict[GroupKind, Callable[[Object], State]] = POD_OWNERS | {
     GroupKind("", "PersistentVolumeClaim"): _claim,
-    _SERVICE: _address,
+    SERVICE: _address,
     GroupKind("networking.k8s.io", "Ingress"): _address,
     CRD: partial(by_condition, type="Established"),
     GroupKind("apiregistration.k8s.io", "APIService"): partial(by_condition, type="Available"),

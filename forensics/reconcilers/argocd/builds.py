@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from forensics.kube.identity import Identity
+from forensics.kube.images import split_image
 from forensics.kube.values import Object, mapping, mappings, string, strings
 from forensics.recipes.inputs import File, Inputs
 from forensics.recipes.recipe import (
@@ -28,7 +29,6 @@ _TOOLS = ("helm", "kustomize", "directory", "plugin")
 _JSONNET = ".jsonnet"
 _SKIP = "+argocd:skip-file-rendering"
 _VARIABLE = re.compile(r"\$(?:(\$)|\{(\w+)\}|(\w+))")
-_IMAGE = re.compile(r"(?:([^=]*)=)?(.*?)(?::([^:/@]*))?(?:@(.*))?", re.DOTALL)
 _GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -221,9 +221,8 @@ def _each(values: Object, change: Callable[[str], str]) -> Object:
 
 def _with_image(images: list[Object], argument: str) -> list[Object]:
     """`kustomize edit set image`, in which `*` keeps what was there."""
-    found = _IMAGE.fullmatch(argument)
-    assert found
-    old, new, tag, digest = found.groups()
+    old, image = argument.split("=", 1) if "=" in argument else ("", argument)
+    new, tag, digest = split_image(image)
     name = old or new
     before = next((image for image in images if image.get("name") == name), {})
     parts = {"newName": old and new, "newTag": tag, "digest": digest}

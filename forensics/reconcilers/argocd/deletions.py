@@ -61,7 +61,7 @@ def _may_have_cleared(app: ArgoApp, syncs: list[Operation], hook: Observation) -
         return True
     if not hook.recalled:
         return bool(syncs) or not _is_watched(app, hook)
-    if dig(hook.object, "metadata", "deletionTimestamp"):
+    if hook.deleting:
         return bool(syncs)
     # A deletion in the foreground would have marked it first.
     options = app.options(), *(sync.options for sync in syncs)
@@ -69,8 +69,8 @@ def _may_have_cleared(app: ArgoApp, syncs: list[Operation], hook: Observation) -
 
 
 def _is_watched(app: ArgoApp, last: Observation) -> bool:
-    gaps = (gap for gap in app.view.gaps() if gap.hides(app.identity))
-    hidden = any(gap.start - STREAM_SKEW < last.moment < gap.end + STREAM_SKEW for gap in gaps)
+    start, end = last.moment - STREAM_SKEW, last.moment + STREAM_SKEW
+    hidden = any(gap.hides_between(app.identity, start, end) for gap in app.view.gaps())
     return app.observation.time is not None and not hidden
 
 

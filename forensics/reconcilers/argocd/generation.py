@@ -52,7 +52,7 @@ class Generation:
     @property
     def idle(self) -> Idle | None:
         name, flags = self.parent.identity, self.installation
-        if dig(self.parent.object, "metadata", "deletionTimestamp"):
+        if self.parent.deleting:
             return Idle(f"{name} is being deleted", ("Its Applications may go with it.",))
         if flags.is_on(installation.DRY_RUN):
             return Idle(f"the controller of {name} runs with {installation.DRY_RUN}")
@@ -68,8 +68,7 @@ class Generation:
     @property
     def writes_nothing(self) -> bool:
         """Under every policy it otherwise creates the Applications that are missing."""
-        going = dig(self.parent.object, "metadata", "deletionTimestamp")
-        return bool(going or self.installation.is_on(installation.DRY_RUN))
+        return self.parent.deleting or bool(self.installation.is_on(installation.DRY_RUN))
 
     @property
     def deletes(self) -> bool:

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
-from forensics.kube.identity import CONFIG_MAP, GroupKind, Identity
+from forensics.kube.identity import CONFIG_MAP, DEPLOYMENT, STATEFUL_SET, GroupKind, Identity
 from forensics.kube.values import Object, mapping, mappings, string, strings
 
 SETTINGS, PARAMETERS = "argocd-cm", "argocd-cmd-params-cm"
 _IMAGE = re.compile(r"argo-?cd[^/:]*:v?([2-9])\.(\d{1,3})")
-_STATEFUL_SET, _DEPLOYMENT = GroupKind("apps", "StatefulSet"), GroupKind("apps", "Deployment")
 
 
 class Component(NamedTuple):
@@ -26,13 +25,13 @@ class Component(NamedTuple):
 
 CONTROLLER = Component(
     "application-controller",
-    (_STATEFUL_SET, _DEPLOYMENT),
+    (STATEFUL_SET, DEPLOYMENT),
     "ARGOCD_APPLICATION_CONTROLLER_",
     "controller.",
 )
 SET_CONTROLLER = Component(
     "applicationset-controller",
-    (_DEPLOYMENT,),
+    (DEPLOYMENT,),
     "ARGOCD_APPLICATIONSET_CONTROLLER_",
     "applicationsetcontroller.",
 )
@@ -150,9 +149,9 @@ class Installation:
                 yield from sorted(containers, key=lambda c: "argo" not in string(c, "image"))
 
     def _workloads(self, kind: GroupKind, component: Component) -> list[Observation]:
-        if kind == _DEPLOYMENT and self._view.live:
+        if kind == DEPLOYMENT and self._view.live:
             # The StatefulSet gives the release's name, which spares a cluster a second list.
-            names = (seen.identity.name for seen in self._workloads(_STATEFUL_SET, CONTROLLER))
+            names = (seen.identity.name for seen in self._workloads(STATEFUL_SET, CONTROLLER))
             name = next(names, "argocd-").removesuffix(CONTROLLER.name) + component.name
             found = self._view.get(self._beside.sibling(kind, name, self._namespace)).last_seen
             return [found] if found else []

@@ -125,7 +125,7 @@ def _turns(history: Sequence[Observation], window: Window) -> Iterator[int]:
     for index in range(end - 1, max(first, 1) - 1, -1):
         before, after = history[index - 1], history[index]
         skipped = (after.generation or 0) - (before.generation or 0) > 1
-        if skipped or after.content_hash is None or after.content_hash != before.content_hash:
+        if skipped or not after.has_content_of(before):
             yield index
 
 

@@ -35,7 +35,7 @@ def of_finalizers(edit: Edit) -> Stance | None:
     )
     if not any(name.startswith(HOOK_FINALIZERS) for name in before ^ after):
         return None
-    if dig(edit.target.object, "metadata", "deletionTimestamp"):
+    if edit.target.deleting:
         return None
     reason = (
         "the application controller sets and removes the pre- and post-delete finalizers at each "

@@ -28,7 +28,7 @@ def sync_state(app: ArgoApp) -> SyncState:
     if last and last.phase == "Running" and last.retries:
         state = f"a failing sync is being retried ({string(last.state, 'message')})"
         return SyncState(True, state, "at its next attempt, unless the server refuses that write")
-    if dig(app.object, "metadata", "deletionTimestamp"):
+    if app.observation.deleting:
         when = "only if someone syncs it; a cascading deletion removes the whole object"
         return SyncState(False, "it is being deleted, which stops automated sync", when)
     if not app.automated:

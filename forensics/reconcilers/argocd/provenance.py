@@ -85,7 +85,7 @@ def of_value(
             return _AS_DECLARED
     later = obj
     for version in earlier(view, obj):
-        differs = version.content_hash is None or version.content_hash != later.content_hash
+        differs = not version.has_content_of(later)
         if differs and is_other(value := get(version.object, path)):
             writers = managed.touched(*(managed.entries(v.object) for v in (version, later)))
             applied = not edited and any(_applies(entry) for entry in writers)
@@ -155,7 +155,7 @@ def _before_edits(view: View, obj: Observation, path: Path) -> Observation | Non
     """The version that the first of the edits was made to, if none can lie unseen between."""
     later = obj
     for version in earlier(view, obj):
-        differs = version.content_hash is None or version.content_hash != later.content_hash
+        differs = not version.has_content_of(later)
         if differs and version.has_managed_fields and not is_edited(version, path):
             return version if (later.generation or 0) - (version.generation or 0) == 1 else None
         later = version

@@ -10,6 +10,7 @@ from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, format_path, get, put
 from forensics.kube.tokens import contains_token
 from forensics.kube.values import ABSENT, Object, same, show
+from forensics.kube.well_known import REPLICAS
 from forensics.results.causes import SourceRef
 
 
@@ -49,7 +50,7 @@ class Edit:
     @property
     def is_server_side_apply(self) -> bool:
         """By kubectl under its own name, which `kubectl scale` and `cordon` write under too."""
-        other = self.path in (("spec", "replicas"), ("spec", "unschedulable"))
+        other = self.path in (REPLICAS, ("spec", "unschedulable"))
         plain = self.manager == "kubectl" and not self.subresource
         return plain and (self.server_side or not other)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from forensics.errors import UsageError
 from forensics.evidence.timing import stale_after
-from forensics.kube.conditions import behind, condition
+from forensics.kube.conditions import behind, condition, is_outdated
 from forensics.kube.times import Time, format_duration, parse_duration, parse_time
 from forensics.kube.values import dig, string
 from forensics.reconcilers.base import Reading
@@ -86,11 +86,7 @@ def _health(entry: FluxObject) -> tuple[Health, str]:
         return Health.DEGRADED, str(stalled)
     if not ready.status:
         return Health.UNKNOWN, "it has no Ready condition"
-    if (
-        ready.false
-        and ready.reason not in _WAITING
-        and not behind({**obj, "status": {}}, ready.generation)
-    ):
+    if ready.false and ready.reason not in _WAITING and not is_outdated(obj, ready):
         return Health.DEGRADED, str(ready)
     if late := behind(obj, ready.generation):
         return Health.PROGRESSING, late

@@ -6,7 +6,7 @@ from shlex import quote
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
 from forensics.kube import schema
-from forensics.kube.conditions import behind, condition
+from forensics.kube.conditions import condition, is_outdated
 from forensics.kube.groups import is_custom
 from forensics.kube.paths import Path, format_path, get, put
 from forensics.kube.values import ABSENT, Object, dig, same, string
@@ -278,7 +278,7 @@ def _idle(parent: FluxObject, child: Object) -> str | None:
     # Drift is looked for only in a release that is deployed as its spec asks.
     stalled, ready = (condition(parent.object, name) for name in ("Stalled", "Ready"))
     for failure in (stalled,) * stalled.true + (ready,) * ready.false:
-        if not behind({**parent.object, "status": {}}, failure.generation):
+        if not is_outdated(parent.object, failure):
             state = "stalled" if failure is stalled else "not ready"
             return f"it corrects no drift while it is {state} ({failure.reason})"
     return None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
 from forensics.kube import managed, schema
-from forensics.kube.conditions import behind, condition
+from forensics.kube.conditions import condition, is_outdated
 from forensics.kube.groups import is_custom
 from forensics.kube.paths import get
 from forensics.kube.values import ABSENT, Object, dig, same, string
@@ -185,7 +185,7 @@ def _has_dropped(parent: FluxObject, child: Observation) -> bool | None:
 def _failure(parent: FluxObject, child: Observation) -> _Failure | None:
     last = runs.at_rest(parent)
     ready = condition(last.object, "Ready")
-    outdated = behind({**parent.object, "status": {}}, ready.generation)
+    outdated = is_outdated(parent.object, ready)
     if not ready.false or outdated or runs.has_applied(last):
         return None
     kind = child.identity.kind

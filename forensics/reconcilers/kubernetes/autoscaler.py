@@ -6,11 +6,14 @@ from fractions import Fraction
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
-from forensics.kube.identity import GroupKind, Identity
+from forensics.kube.conditions import condition
+from forensics.kube.identity import AUTOSCALER, GroupKind, Identity
 from forensics.kube.paths import Path
 from forensics.kube.quantities import quantity
 from forensics.kube.times import SECOND, format_duration
+from forensics.kube.users import KUBE_SYSTEM
 from forensics.kube.values import ABSENT, dig, mapping, mappings, string
+from forensics.kube.well_known import REPLICAS
 from forensics.reconcilers import events, managers
 from forensics.reconcilers.base import (
     UNSPECIFIED,
@@ -32,19 +35,17 @@ from forensics.results.causes import Declaration, Mechanism
 from forensics.results.governance import Sign, Verdict
 from forensics.results.graph import EdgeKind
 
-AUTOSCALER = GroupKind("autoscaling", "HorizontalPodAutoscaler")
-_REPLICAS = ("spec", "replicas")
-_ACCOUNT = "system:serviceaccount:kube-system:horizontal-pod-autoscaler"
+_ACCOUNT = f"{KUBE_SYSTEM}horizontal-pod-autoscaler"
 _RESCALED = "SuccessfulRescale"
 _TOLERANCE = Fraction(1, 10)
 
 
 class Autoscaler(Declares, Fixable, Lists):
     name = "autoscaler"
-    profile = Profile(ParentKind(AUTOSCALER), scope=_REPLICAS)
+    profile = Profile(ParentKind(AUTOSCALER), scope=REPLICAS)
 
     def links(self, view: View, child: Observation) -> Iterator[Link]:
-        if dig(child.object, *_REPLICAS) is None:
+        if dig(child.object, *REPLICAS) is None:
             return
         for scaler in view.referrers(child.identity, AUTOSCALER):
             if child.identity in self.members(view, scaler):
@@ -99,7 +100,7 @@ class Autoscaler(Declares, Fixable, Lists):
         return Declaration(source="spec", description=description)
 
     def activity(self, view: View, link: Link, child: Observation) -> Activity:
-        if dig(child.object, *_REPLICAS) == 0 and _bounds(link.observation)[0]:
+        if dig(child.object, *REPLICAS) == 0 and _bounds(link.observation)[0]:
             return Activity(False, "stopped while replicas is 0", "nothing")
         if _has_metrics(link) is False:
             return Activity(True, "has no metrics", f"spec.replicas outside {_range(link)}")
@@ -107,7 +108,7 @@ class Autoscaler(Declares, Fixable, Lists):
 
     def stance(self, view: View, link: Link, edit: Edit) -> Stance:
         wanted = 1 if edit.value is ABSENT else edit.value
-        current = dig(edit.target.object, *_REPLICAS)
+        current = dig(edit.target.object, *REPLICAS)
         if wanted is UNSPECIFIED and isinstance(current, int):
             # Its answer depends on the number, so take the likeliest: one more.
             wanted = current + 1
@@ -215,12 +216,12 @@ def _maker(link: Link) -> Identity | None:
 
 
 def _was_stopped(link: Link, write: Write) -> bool:
-    before = dig(write.before and write.before.object, *_REPLICAS)
+    before = dig(write.before and write.before.object, *REPLICAS)
     return before == 0 and _bounds(link.observation)[0] > 0
 
 
 def _was_out_of_bounds(link: Link, write: Write) -> bool:
-    before = dig(write.before and write.before.object, *_REPLICAS)
+    before = dig(write.before and write.before.object, *REPLICAS)
     low, high = _bounds(link.observation)
     return isinstance(before, int) and not low <= before <= high
 
@@ -237,8 +238,5 @@ def _range(link: Link) -> str:
 
 
 def _has_metrics(link: Link) -> bool | None:
-    status = link.observation.object if link.observation else {}
-    for condition in mappings(status, "status", "conditions"):
-        if condition.get("type") == "ScalingActive":
-            return condition.get("status") == "True"
-    return None
+    active = condition(link.observation.object if link.observation else {}, "ScalingActive")
+    return active.true if active.status else None

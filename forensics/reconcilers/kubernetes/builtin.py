@@ -3,9 +3,10 @@
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
 from forensics.kube import managed
-from forensics.kube.identity import CONFIG_MAP, NAMESPACE, GroupKind, Identity
+from forensics.kube.identity import CONFIG_MAP, NAMESPACE, SERVICE, GroupKind, Identity
 from forensics.kube.paths import Path, get
 from forensics.kube.values import ABSENT, dig, same
+from forensics.kube.well_known import ADDON_MODE, NAMESPACE_NAME, ROOT_CA
 from forensics.reconcilers import declared, managers
 from forensics.reconcilers.base import Edit, Stance
 from forensics.results.governance import Verdict
@@ -42,9 +43,9 @@ def _at_once(view: View, target: Observation, path: Path) -> Stance | None:
             "it is an aggregated ClusterRole, whose rules Kubernetes recomputes",
             "Put the rule in a ClusterRole whose labels its aggregationRule selects.",
         )
-    if kind == CONFIG_MAP and name == "kube-root-ca.crt" and path[0] == "data":
+    if kind == CONFIG_MAP and name == ROOT_CA and path[0] == "data":
         return reverted("Kubernetes publishes this ConfigMap in every namespace")
-    if kind == NAMESPACE and path == ("metadata", "labels", "kubernetes.io/metadata.name"):
+    if kind == NAMESPACE and path == ("metadata", "labels", NAMESPACE_NAME):
         return reverted("the API server sets this label on every write")
     if path[0] == "subsets" and follows_a_service(view, target):
         return reverted(f"Kubernetes computes it from the selector of Service/{name}")
@@ -55,7 +56,7 @@ def follows_a_service(view: View, target: Observation) -> bool:
     identity = target.identity
     if identity.group_kind != ("", "Endpoints"):
         return False
-    service = view.get(identity.sibling(GroupKind("", "Service"), identity.name)).last_seen
+    service = view.get(identity.sibling(SERVICE, identity.name)).last_seen
     return bool(service and dig(service.object, "spec", "selector"))
 
 
@@ -64,7 +65,7 @@ def _later(view: View, target: Observation, path: Path) -> Stance | None:
         reason = f"Kubernetes replaces its labels with those of Service/{target.identity.name}"
         return Stance(Verdict.ON_NEXT_SYNC, reason, "when that Service or its Pods next change")
     # Older add-on managers run kubectl, and so leave no field manager of their own.
-    is_addon = target.labels.get("addonmanager.kubernetes.io/mode") == "Reconcile"
+    is_addon = target.labels.get(ADDON_MODE) == "Reconcile"
     if is_addon and get(declared.last_applied(target), path) is not ABSENT:
         return Stance(Verdict.REVERTED, "the add-on manager applies it again", "within minutes")
     return None

@@ -5,9 +5,12 @@ from dataclasses import replace
 from forensics.evidence.observations import Observation
 from forensics.evidence.timing import FOLLOW_UP, QUEUED_REACTION, STREAM_SKEW
 from forensics.evidence.view import View
-from forensics.kube.identity import NAMESPACE, POD, GroupKind, Identity
-from forensics.kube.times import SECOND, Time, parse_time
+from forensics.kube.conditions import job_ending
+from forensics.kube.identity import NAMESPACE, POD, REPLICA_SET, SERVICE, GroupKind, Identity
+from forensics.kube.times import SECOND, Time
+from forensics.kube.users import KUBE_SYSTEM, is_account_of
 from forensics.kube.values import dig, mappings, string, strings
+from forensics.kube.well_known import REVISIONS_KEPT
 from forensics.reconcilers import endings, events, managers
 from forensics.reconcilers.base import DeletionClaim, Link, Reconciler, Write
 from forensics.results.causes import Mechanism
@@ -15,11 +18,7 @@ from forensics.results.deletions import DeletionCause
 from forensics.results.graph import EdgeKind
 
 _MANAGER = "kube-controller-manager"
-_ACCOUNTS = "system:serviceaccount:kube-system:"
 _JOB = GroupKind("batch", "Job")
-_REPLICA_SET = GroupKind("apps", "ReplicaSet")
-_SERVICE = GroupKind("", "Service")
-_REVISIONS_KEPT = 10
 
 
 def collected(view: View, link: Link, write: Write) -> DeletionClaim | None:
@@ -51,14 +50,14 @@ def retired(view: View, link: Link, write: Write) -> DeletionClaim | None:
     ):
         return None
     moment, signs = endings.span(view, write)[1], []
-    if write.audit and write.audit.user.startswith(_ACCOUNTS):
+    if write.audit and write.audit.user.startswith(KUBE_SYSTEM):
         signs.append(f"the controller of {link.parent} asked for it")
     elif said := _event(view, link.parent, last, moment):
         signs.append(f"an Event on {link.parent} says: {said}")
     kind, why = last.identity.group_kind, None
     if parent and kind == POD:
         why = _scaled_down(view, parent, moment)
-    elif parent and kind == _REPLICA_SET:
+    elif parent and kind == REPLICA_SET:
         why = _past_the_limit(view, parent, last)
     elif signs and kind == _JOB and _finished(last):
         why = f"it had finished, and was past the history limit of {link.parent}"
@@ -80,7 +79,7 @@ def with_its_holder(owner: Reconciler, view: View, write: Write) -> DeletionClai
     own, (_, moment) = write.after.identity, endings.span(view, write)
     holders = [(own.sibling(NAMESPACE, own.namespace, ""), "namespace-controller")]
     if own.group_kind == ("", "Endpoints"):
-        holders.insert(0, (own.sibling(_SERVICE, own.name), "endpoint-controller"))
+        holders.insert(0, (own.sibling(SERVICE, own.name), "endpoint-controller"))
     for holder, account in holders if own.namespace else ():
         if not _may_be(write, account):
             continue
@@ -90,7 +89,7 @@ def with_its_holder(owner: Reconciler, view: View, write: Write) -> DeletionClai
         if parent and (write.after.created or 0) <= parent.moment + STREAM_SKEW:
             link = Link.to(owner, EdgeKind.OWNER, parent, evidence)
             return endings.cascade(link, parent, _MANAGER, evidence)
-        if write.audit and write.audit.user == f"{_ACCOUNTS}{account}":
+        if write.audit and write.audit.user == f"{KUBE_SYSTEM}{account}":
             found = view.get(holder)
             link = Link(
                 owner, EdgeKind.OWNER, holder, "", found.last_seen, found.presence, evidence
@@ -112,7 +111,7 @@ def expired(view: View, write: Write) -> str | None:
     due = finished + ttl * SECOND + (view.clock_offset(last.identity.cluster) or 0)
     start, end = endings.span(view, write)
     on_time = start - QUEUED_REACTION <= due <= end + STREAM_SKEW
-    if on_time or (write.audit and write.audit.user.startswith(_ACCOUNTS)):
+    if on_time or (write.audit and write.audit.user.startswith(KUBE_SYSTEM)):
         return f"it had finished, and its ttlSecondsAfterFinished of {ttl} had passed"
     return None
 
@@ -121,9 +120,8 @@ def _may_be(write: Write, controller: str) -> bool:
     """Each has an account of its own, unless the controller manager uses one for all."""
     if (request := write.audit) is None:
         return True
-    if request.user.startswith(_ACCOUNTS):
-        account = request.user.removeprefix(_ACCOUNTS)
-        return account.replace("-", "") == controller.lower().replace("-", "")
+    if request.user.startswith(KUBE_SYSTEM):
+        return is_account_of(request.user, controller)
     return request.user == f"system:{_MANAGER}" or request.agent in managers.CONTROLLER_MANAGERS
 
 
@@ -157,17 +155,15 @@ def _scaled_down(view: View, parent: Observation, moment: Time) -> str | None:
 
 def _past_the_limit(view: View, parent: Observation, last: Observation) -> str | None:
     limit = dig(parent.object, "spec", "revisionHistoryLimit")
-    limit = limit if isinstance(limit, int) else _REVISIONS_KEPT
+    limit = limit if isinstance(limit, int) else REVISIONS_KEPT
     if dig(last.object, "spec", "replicas"):
         return None
-    others = [s for s in view.referrers(parent.identity, _REPLICA_SET) if s.uid != last.uid]
+    others = [s for s in view.referrers(parent.identity, REPLICA_SET) if s.uid != last.uid]
     if len(others) <= limit:
         return None
     return f"it was empty, and past the revisionHistoryLimit of {parent.identity}, which is {limit}"
 
 
 def _finished(job: Observation) -> Time | None:
-    for condition in mappings(job.object, "status", "conditions"):
-        if condition.get("type") in ("Complete", "Failed") and condition.get("status") == "True":
-            return parse_time(condition.get("lastTransitionTime"))
-    return None
+    ending = job_ending(job.object)
+    return ending.since if ending else None

@@ -5,7 +5,15 @@ from collections.abc import Iterator, Sequence
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
 from forensics.kube.definitions import CRD, defined_kind
-from forensics.kube.identity import CONFIG_MAP, NAMESPACE, POD, SECRET, GroupKind, Identity
+from forensics.kube.identity import (
+    CONFIG_MAP,
+    NAMESPACE,
+    POD,
+    REPLICA_SET,
+    SECRET,
+    GroupKind,
+    Identity,
+)
 from forensics.kube.values import mappings, string, strings
 
 CLAIM, VOLUME = GroupKind("", "PersistentVolumeClaim"), GroupKind("", "PersistentVolume")
@@ -18,7 +26,7 @@ COMMON_KINDS = (
 )
 _OWNED_KINDS = (
     *COMMON_KINDS,
-    *(POD, GroupKind("apps", "ReplicaSet"), GroupKind("apps", "ControllerRevision")),
+    *(POD, REPLICA_SET, GroupKind("apps", "ControllerRevision")),
     GroupKind("discovery.k8s.io", "EndpointSlice"),
 )
 _PROTECTIONS = ("kubernetes.io/pvc-protection", "kubernetes.io/pv-protection")

@@ -7,9 +7,11 @@ from forensics.evidence.observations import Observation
 from forensics.evidence.timing import STREAM_SKEW
 from forensics.evidence.view import Presence, View
 from forensics.kube import managed
-from forensics.kube.identity import POD, GroupKind, Identity
+from forensics.kube.identity import DEPLOYMENT, POD, GroupKind, Identity
 from forensics.kube.paths import Key, Path, format_path, get, within
+from forensics.kube.users import KUBE_SYSTEM, is_account_of
 from forensics.kube.values import ABSENT, dig, mappings, same, string
+from forensics.kube.well_known import REPLICAS, REVISION
 from forensics.reconcilers import endings, managers
 from forensics.reconcilers.base import (
     Activity,
@@ -36,8 +38,6 @@ from forensics.results.document import FieldValue
 from forensics.results.governance import Verdict
 from forensics.results.graph import EdgeKind
 
-_DEPLOYMENT = GroupKind("apps", "Deployment")
-_REPLICAS = ("spec", "replicas")
 _ANNOTATIONS = ("metadata", "annotations")
 _REVISION_MARKS = ("revision", "revision-history", "desired-replicas", "max-replicas")
 
@@ -124,7 +124,7 @@ def owner_deletion(view: View, link: Link, write: Write) -> DeletionClaim | None
 
 
 def goes_with_owner(link: Link) -> bool:
-    return bool(link.observation and dig(link.observation.object, "metadata", "deletionTimestamp"))
+    return bool(link.observation and link.observation.deleting)
 
 
 class Owner(Declares, Deletes, Fixable, Prunes, Recreates):
@@ -156,7 +156,7 @@ class Owner(Declares, Deletes, Fixable, Prunes, Recreates):
             return None
         if goes_with_owner(link):
             return True
-        if link.parent.group_kind == _DEPLOYMENT:
+        if link.parent.group_kind == DEPLOYMENT:
             return not dig(last.object, "spec", "replicas")
         return None
 
@@ -176,7 +176,7 @@ class Owner(Declares, Deletes, Fixable, Prunes, Recreates):
         )
 
     def activity(self, view: View, link: Link, child: Observation) -> Activity:
-        if link.parent.group_kind == _DEPLOYMENT:
+        if link.parent.group_kind == DEPLOYMENT:
             return Activity(True, "always on", "replicas, minReadySeconds and copied annotations")
         if is_built_in(link.parent):
             return Activity(True, "always on", "no field, but it replaces the object on a rollout")
@@ -187,7 +187,7 @@ class Owner(Declares, Deletes, Fixable, Prunes, Recreates):
         if within(path, ("metadata", "ownerReferences")):
             reason = f"{parent} may adopt it again, as controllers do with what they select"
             return Stance(Verdict.UNKNOWN, reason, command=managers.TRIAL)
-        if parent.group_kind == _DEPLOYMENT:
+        if parent.group_kind == DEPLOYMENT:
             return _deployment_stance(link, edit)
         held = {entry.manager for entry in managed.holders_in(edit.target.object, path)}
         own = held & controllers(link, edit.target)
@@ -247,23 +247,22 @@ def controllers(link: Link, child: Observation) -> set[str]:
 
 def _is_its_account(link: Link, write: Write) -> bool:
     """Built-in controllers share one field manager; the audit log tells them apart."""
-    prefix = "system:serviceaccount:kube-system:"
     user = write.audit.user if write.audit else ""
-    if link.parent.group not in ("apps", "batch") or not user.startswith(prefix):
+    if link.parent.group not in ("apps", "batch") or not user.startswith(KUBE_SYSTEM):
         return True
-    return user.removeprefix(prefix).replace("-", "") == f"{link.parent.kind.lower()}controller"
+    return is_account_of(user, f"{link.parent.kind}controller")
 
 
 def _copied(link: Link, path: Path) -> bool:
-    if link.parent.group_kind != _DEPLOYMENT or link.observation is None:
+    if link.parent.group_kind != DEPLOYMENT or link.observation is None:
         return False
     if within(path, _ANNOTATIONS):
         return get(link.observation.object, path) is not ABSENT
-    return path in (_REPLICAS, ("spec", "minReadySeconds"))
+    return path in (REPLICAS, ("spec", "minReadySeconds"))
 
 
 def _is_pod_template(link: Link, path: Path) -> bool:
-    return link.parent.group_kind == _DEPLOYMENT and within(path, ("spec", "template"))
+    return link.parent.group_kind == DEPLOYMENT and within(path, ("spec", "template"))
 
 
 def _deployment_stance(link: Link, edit: Edit) -> Stance:
@@ -273,10 +272,9 @@ def _deployment_stance(link: Link, edit: Edit) -> Stance:
     if _is_pod_template(link, edit.path):
         reason = f"it would no longer match {link.parent}, which replaces it with a new ReplicaSet"
         return Stance(Verdict.REVERTED, reason, "at once")
-    revision = "deployment.kubernetes.io/revision"
-    newest = edit.target.annotations.get(revision) == parent.annotations.get(revision)
+    newest = edit.target.annotations.get(REVISION) == parent.annotations.get(REVISION)
     wanted = get(parent.object, edit.path) if newest else 0
-    if _copied(link, edit.path) and (newest or edit.path == _REPLICAS):
+    if _copied(link, edit.path) and (newest or edit.path == REPLICAS):
         if same(wanted, edit.value):
             return Stance(Verdict.HOLDS, f"{link.parent} wants that value")
         return Stance(Verdict.REVERTED, f"{link.parent} sets this on its ReplicaSets", "at once")

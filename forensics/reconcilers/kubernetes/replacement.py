@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Presence, View
-from forensics.kube.conditions import condition
-from forensics.kube.identity import CONFIG_MAP, POD, GroupKind
+from forensics.kube.conditions import job_ending
+from forensics.kube.identity import POD, STATEFUL_SET
 from forensics.kube.values import dig, mappings, string
+from forensics.kube.well_known import ADDON_MODE, IN_EVERY_NAMESPACE, REVISION
 from forensics.reconcilers import managers
 from forensics.reconcilers.base import Consequence, Link, Remedy, Stance
 from forensics.reconcilers.kubernetes import builtin
@@ -15,19 +16,12 @@ from forensics.reconcilers.kubernetes.dependents import CLAIM
 from forensics.results.governance import Timing, Verdict
 from forensics.results.graph import EdgeKind
 
-_REVISION = "deployment.kubernetes.io/revision"
-_STATEFUL_SET = GroupKind("apps", "StatefulSet")
-_IN_EVERY_NAMESPACE = (
-    (GroupKind("", "ServiceAccount"), "default"),
-    (CONFIG_MAP, "kube-root-ca.crt"),
-)
-
 
 def by_owner(link: Link, child: Observation) -> Stance:
     name, parent = link.parent, link.observation
     if parent is None:
         return Stance.unreadable(link)
-    if dig(parent.object, "metadata", "deletionTimestamp"):
+    if parent.deleting:
         return Stance(Verdict.HOLDS, f"{name} is being deleted")
     found = _by_built_in(parent, child) if builtin.is_built_in(name) else None
     reason = f"{name} controls it, and only that controller's code says whether it makes it again"
@@ -76,7 +70,7 @@ def without_owners(view: View, child: Observation, owners: list[Link]) -> Iterat
 def unowned(view: View, target: Observation) -> Stance | None:
     """For what Kubernetes makes with no ownerReference."""
     own = target.identity
-    if (own.group_kind, own.name) in _IN_EVERY_NAMESPACE:
+    if (own.group_kind, own.name) in IN_EVERY_NAMESPACE:
         return Stance(Verdict.REVERTED, "Kubernetes keeps one in every namespace", "at once")
     if builtin.follows_a_service(view, target):
         reason = f"Kubernetes computes it from the selector of Service/{own.name}"
@@ -84,7 +78,7 @@ def unowned(view: View, target: Observation) -> Stance | None:
     if own.group_kind == ("", "Node"):
         reason = "a kubelet that is still running registers its Node again when it restarts"
         return Stance(Verdict.UNKNOWN, reason)
-    if target.labels.get("addonmanager.kubernetes.io/mode") in ("Reconcile", "EnsureExists"):
+    if target.labels.get(ADDON_MODE) in ("Reconcile", "EnsureExists"):
         return Stance(Verdict.REVERTED, "the add-on manager creates it again", "within minutes")
     if target.labels.get("kubernetes.io/bootstrapping") == "rbac-defaults":
         reason = "the API server creates the default roles and bindings that are missing"
@@ -97,7 +91,7 @@ def _by_built_in(parent: Observation, child: Observation) -> Stance | None:
     if child.identity.group_kind == POD:
         return _of_pod(parent, child)
     if kinds == ("Deployment", "ReplicaSet"):
-        if child.annotations.get(_REVISION) != parent.annotations.get(_REVISION):
+        if child.annotations.get(REVISION) != parent.annotations.get(REVISION):
             warning = f"{name} can then no longer be rolled back to that revision."
             return Stance(Verdict.HOLDS, f"it is an old revision of {name}", warnings=(warning,))
         reason = f"it is the current revision of {name}"
@@ -125,7 +119,7 @@ def _of_pod(parent: Observation, pod: Observation) -> Stance | None:
         return Stance(Verdict.HOLDS, f"{name} wants no Pods")
     if kind != "Job":
         return Stance(Verdict.REVERTED, f"{name} starts another Pod in its place", "at once")
-    if any(condition(parent.object, end).true for end in ("Complete", "Failed")):
+    if job_ending(parent.object):
         return Stance(Verdict.HOLDS, f"{name} has finished")
     if dig(parent.object, "spec", "backoffLimit") == 0:
         reason = f"{name} counts it as a failure, and its backoffLimit is 0"
@@ -139,7 +133,7 @@ def _of_claim(view: View, claim: Observation) -> Stance | None:
     own = claim.identity
     if not (numbered := re.fullmatch(r"(.+)-(\d+)", own.name)):
         return None
-    sets = view.find(_STATEFUL_SET, cluster=own.cluster, namespace=own.namespace)
+    sets = view.find(STATEFUL_SET, cluster=own.cluster, namespace=own.namespace)
     for seen in sets:
         for template in mappings(seen.object, "spec", "volumeClaimTemplates"):
             if numbered[1] == f"{string(template, 'metadata', 'name')}-{seen.identity.name}":
