@@ -32,6 +32,7 @@ from forensics.reconcilers.base import (
     Stance,
     Write,
 )
+from forensics.reconcilers.flux_labels import HELM_CONTROLLER, HELM_RELEASE, named_by_labels
 from forensics.results.causes import Declaration, Mechanism
 from forensics.results.governance import Verdict
 from forensics.results.graph import EdgeKind
@@ -47,7 +48,7 @@ DELIVERY = DeliveryPath(
     "helm.sh/resource-policy: keep.",
     "Only at the next upgrade, which overwrites edits or, server-side, fails with a conflict.",
 )
-_HOOK_POLICY = "helm.sh/hook-delete-policy"
+HOOK_POLICY = "helm.sh/hook-delete-policy"
 _SOME_RELEASE = "its Helm release"
 _MANAGED_BY = ("metadata", "labels", "app.kubernetes.io/managed-by")
 #: Only Helm's own command writes as these. A program built on its SDK uses its binary's name.
@@ -55,9 +56,8 @@ _MANAGERS = ("helm", "Helm", "helm.exe")
 _RELEASE_NAME = "meta.helm.sh/release-name"
 _RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
 _NAMED_AFTER_HELM = re.compile("(?<![a-z])helm(?![a-z])", re.IGNORECASE)
-_FLUX = GroupKind("helm.toolkit.fluxcd.io", "HelmRelease")
 #: Flux and Rancher Fleet use the SDK too, inside loops of their own.
-_LOOP_MARKS = (f"{_FLUX.group}/", "objectset.rio.cattle.io/")
+_LOOP_MARKS = (f"{HELM_RELEASE.group}/", "objectset.rio.cattle.io/")
 
 
 class Helm(Declares, Deletes, Delivers, Fixable, Recreates):
@@ -239,7 +239,7 @@ def of_missing_hook(release: str, hook: Observation) -> Stance:
 
 
 def of_edited_hook(release: str, hook: Observation) -> Stance:
-    stance, policy = of_missing_hook(release, hook), string(hook.annotations, _HOOK_POLICY)
+    stance, policy = of_missing_hook(release, hook), string(hook.annotations, HOOK_POLICY)
     if stance.verdict is Verdict.HOLDS or not policy or "before-hook-creation" in policy:
         return stance
     reason = f"it is a hook that {release} does not delete first, so the next run may fail on it"
@@ -293,16 +293,15 @@ def _is_run_as_hook(obj: Observation) -> bool:
 
 
 def _flux_wrote(obj: Observation) -> bool:
-    return any(e.manager == "helm-controller" for e in managed.entries(obj.object))
+    return any(e.manager == HELM_CONTROLLER for e in managed.entries(obj.object))
 
 
 def _names_a_helm_release(view: View, obj: Observation) -> bool:
     """Whether its labels name a HelmRelease that is not known to be gone."""
-    kind = _FLUX
-    name, namespace = (string(obj.labels, f"{kind.group}/{key}") for key in ("name", "namespace"))
+    name, namespace = named_by_labels(HELM_RELEASE, obj)
     if not (name and _flux_wrote(obj)):
         return False
-    listing = view.find(kind, cluster=obj.identity.cluster, namespace=namespace, name=name)
+    listing = view.find(HELM_RELEASE, cluster=obj.identity.cluster, namespace=namespace, name=name)
     return listing.presence is not Presence.FOUND or any(True for _ in listing)
 
 
@@ -310,7 +309,7 @@ def _kept_by(view: View, link: Link, obj: Observation) -> Identity | None:
     """The HelmRelease of a release, whose labels a client-side `helm upgrade` takes off."""
     if not _flux_wrote(obj):
         return None
-    for seen in view.find(_FLUX, cluster=obj.identity.cluster):
+    for seen in view.find(HELM_RELEASE, cluster=obj.identity.cluster):
         for last in mappings(seen.object, "status", "history")[:1]:
             if (last.get("name"), last.get("namespace")) == (
                 link.parent.name,

@@ -7,7 +7,9 @@ from enum import StrEnum
 
 from forensics.results.document import Document, FieldValue, ObjectRef
 
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+WHOLE_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+#: Whole or abbreviated.
+COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
 
 class Mechanism(StrEnum):
@@ -67,7 +69,7 @@ class SourceRef(Document):
 
 
 def short_revision(revision: str) -> str:
-    return revision[:7] if _COMMIT.fullmatch(revision) else revision
+    return revision[:7] if WHOLE_COMMIT.fullmatch(revision) else revision
 
 
 def commit_of(revision: str) -> str:
@@ -78,14 +80,16 @@ def commit_of(revision: str) -> str:
 def short_commits(revisions: str) -> str:
     """Of revisions joined by commas. Flux's `main@sha1:...` loses its branch; a tag stays whole."""
     pairs = ((each, commit_of(each)) for each in revisions.split(","))
-    return ",".join(commit[:7] if _COMMIT.fullmatch(commit) else each for each, commit in pairs)
+    return ",".join(
+        commit[:7] if WHOLE_COMMIT.fullmatch(commit) else each for each, commit in pairs
+    )
 
 
 def git_log(old: Sequence[str], new: Sequence[str], *, backwards: bool = False) -> str | None:
     """The command that lists the commits between two revisions, for the first source that moved."""
     for pair in zip(old, new, strict=False):
         start, end = map(commit_of, pair)
-        if start != end and _COMMIT.fullmatch(start) and _COMMIT.fullmatch(end):
+        if start != end and WHOLE_COMMIT.fullmatch(start) and WHOLE_COMMIT.fullmatch(end):
             return f"git log --stat {start[:7]}{'...' if backwards else '..'}{end[:7]}"
     return None
 

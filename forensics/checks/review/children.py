@@ -20,8 +20,8 @@ from forensics.kube.paths import put
 from forensics.kube.values import ABSENT, Object, dig, strings
 from forensics.reconcilers.argocd import overwriting, pruning
 from forensics.reconcilers.argocd.generation import Generation
-from forensics.reconcilers.argocd.kinds import APPLICATION, APPLICATION_SET, RESOURCES_FINALIZER
-from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp
+from forensics.reconcilers.argocd.kinds import APPLICATION, APPLICATION_SET
+from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp, has_resources_finalizer
 from forensics.reconcilers.argocd.regeneration import generated_by, regenerated
 from forensics.reconcilers.argocd.sync_plan import SyncPlan
 from forensics.reconcilers.base import Edit, Prunes
@@ -268,7 +268,7 @@ class Children:
         if live:
             going = list(fallout(self.view, Edit(live, (), ABSENT)).doomed)
         finalizers = strings(live.object, "metadata", "finalizers") if live else []
-        if live and not any(name.startswith(RESOURCES_FINALIZER) for name in finalizers):
+        if live and not has_resources_finalizer(live):
             note = f"{note.rstrip('.')}. It has no resources finalizer, so what it deployed stays."
         approved = identity in chosen or loss.parent.identity in chosen
         return Removal(

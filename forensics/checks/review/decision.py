@@ -25,6 +25,7 @@ from forensics.reconcilers.argocd.applied import migrated_manager
 from forensics.reconcilers.argocd.hooks import is_hook
 from forensics.reconcilers.argocd.kinds import APPLICATION, APPLICATION_SET
 from forensics.reconcilers.argocd.marks import sync_managers
+from forensics.reconcilers.argocd.options import CREATE_NAMESPACE
 from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.argocd.sync_plan import SyncPlan, last_sync
 from forensics.reconcilers.estate import Estate
@@ -181,7 +182,7 @@ class _Draft:
 
     def create_namespace(self, resources: Sequence[Manifest]) -> None:
         identity = Identity(self.plan.cluster, *NAMESPACE, "", self.plan.namespace)
-        if not self.plan.app.options().on("CreateNamespace=true") or identity in dict(resources):
+        if not self.plan.app.options().on(CREATE_NAMESPACE) or identity in dict(resources):
             return
         if self.view.get(identity).presence is Presence.ABSENT:
             self.added.append(Manifest(identity, {}))

@@ -10,10 +10,10 @@ from forensics.checks.review.writers import writer_of
 from forensics.evidence.observations import Observation
 from forensics.kube.diff import Change
 from forensics.kube.paths import format_path, overlap
-from forensics.kube.values import Object, dig, string
+from forensics.kube.values import Object, string
 from forensics.reconcilers import declared
 from forensics.reconcilers.argocd.marks import sync_managers
-from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp
+from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
 from forensics.results.review import ReviewWarning, WarningKind
@@ -65,7 +65,7 @@ def _is_overwritten(app: ArgoApp, manifest: Object, live: Observation, edit: Cha
 
 
 def _eagerness(app: ArgoApp) -> int:
-    return app.automated + (app.automated and dig(app.object, *AUTOMATED, "selfHeal") is True)
+    return app.automated + app.heals_itself
 
 
 def _edits(

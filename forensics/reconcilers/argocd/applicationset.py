@@ -25,7 +25,7 @@ from forensics.reconcilers.argocd import (
 )
 from forensics.reconcilers.argocd.generation import Generation
 from forensics.reconcilers.argocd.kinds import APPLICATION, APPLICATION_SET, APPLICATION_SET_MANAGER
-from forensics.reconcilers.argocd.reader import AUTOMATED, is_automated
+from forensics.reconcilers.argocd.reader import AUTOMATED, ENABLED, is_automated
 from forensics.reconcilers.argocd.regeneration import Regeneration
 from forensics.reconcilers.base import (
     ActivePause,
@@ -142,7 +142,7 @@ class ApplicationSet(Regeneration, Declares, Deletes, Fixable, Interprets, Lists
             yield activity.state
         elif excuse := overwriting.leaves_alone(generation, edit):
             yield f"it {excuse}"
-        elif overlap(edit.path, (*AUTOMATED, "enabled")) and generation.rolls(edit.target):
+        elif overlap(edit.path, ENABLED) and generation.rolls(edit.target):
             yield "RollingSync turns automated sync off in every child"
 
     def activity(self, view: View, link: Link, child: Observation) -> Activity:

@@ -39,7 +39,7 @@ def claim(app: ArgoApp, link: Link, write: Write) -> Claim | None:
         (f"{evidence}; {departs}" if departs else evidence,),
         tied=(link.verified or result is not None) and not app.is_outmarked(write.after),
         revisions=sync.revisions,
-        person=sync.username if sync.mechanism is Mechanism.MANUAL_SYNC else "",
+        person=sync.person,
         corrects_drift=sync.mechanism is Mechanism.SELF_HEAL,
         may_replace=True,
         began=sync.seen_from or sync.started_at,

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from forensics.evidence.observations import EventType, Observation
 from forensics.evidence.timing import BACK_OFF, STREAM_SKEW
-from forensics.kube.values import Object, dig, mapping, strings
+from forensics.kube.values import Object, dig, mapping
 from forensics.reconcilers import endings
 from forensics.reconcilers.argocd import hooks, kinds, marks, operations, prunable
 from forensics.reconcilers.argocd.operations import Operation
-from forensics.reconcilers.argocd.reader import ArgoApp, source_specs
+from forensics.reconcilers.argocd.reader import ArgoApp, has_resources_finalizer, source_specs
 from forensics.reconcilers.base import DeletionClaim, Link, Write
 from forensics.results.causes import Mechanism
 from forensics.results.deletions import DeletionCause
@@ -131,7 +131,7 @@ def _pruned(app: ArgoApp, link: Link, write: Write, sync: Operation, sign: str) 
         (f"{app} was running {sync.describe()}, {sign}",),
         tied=True,
         revisions=sync.revisions,
-        person=_person(sync),
+        person=sync.person,
         cause=DeletionCause.PRUNED,
         prompt=repointed,
         started=sync.started_at,
@@ -159,7 +159,7 @@ def _routine(app: ArgoApp, link: Link, sync: Operation, why: str) -> DeletionCla
         (f"{app} was running {sync.describe()}, {why}",),
         tied=link.verified,
         revisions=sync.revisions,
-        person=_person(sync),
+        person=sync.person,
         routine=True,
         started=sync.started_at,
     )
@@ -172,8 +172,7 @@ def _cascade(app: ArgoApp, link: Link, write: Write) -> DeletionClaim | None:
     if endings.may_precede(last, parent) and not ArgoApp(app.view, parent).listed(last.identity):
         return None
     # An Application's last version has lost its finalizers.
-    held = (strings(v.object, "metadata", "finalizers") for v in (parent, app.observation))
-    cascades = any(name.startswith(kinds.RESOURCES_FINALIZER) for names in held for name in names)
+    cascades = any(map(has_resources_finalizer, (parent, app.observation)))
     is_spared = prunable.outlives(app, last.identity, last)
     if not write.audit and (is_spared or not cascades):
         return None
@@ -198,10 +197,6 @@ def _forces(app: ArgoApp, sync: Operation, last: Observation) -> bool:
 
 def _had_begun(sync: Operation, last: Observation) -> bool:
     return sync.seen_from is not None and sync.seen_from <= last.moment
-
-
-def _person(sync: Operation) -> str:
-    return sync.username if sync.mechanism is Mechanism.MANUAL_SYNC else ""
 
 
 def _is_hook(version: Observation) -> bool:

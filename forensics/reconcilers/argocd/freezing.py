@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from forensics.kube.identity import Identity
-from forensics.kube.values import ABSENT, dig, mappings, string
+from forensics.kube.values import ABSENT, dig
 from forensics.reconcilers.argocd import remedies
 from forensics.reconcilers.argocd.generation import Generation
-from forensics.reconcilers.argocd.kinds import APPLICATION_SET
-from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp
+from forensics.reconcilers.argocd.provenance import generator_of
+from forensics.reconcilers.argocd.reader import AUTOMATED, ENABLED, ArgoApp
 from forensics.reconcilers.base import Edit, Remedy
 
 
@@ -18,7 +18,7 @@ def freeze(app: ArgoApp) -> Remedy | None:
         window = next(remedies.deny_window(app, "goes through"), None)
         effect = f"The RollingSync of {roller} waits at {app}, so its later steps wait too."
         return window and replace(window, side_effects=(*window.side_effects, effect))
-    edit = Edit(app.observation, (*AUTOMATED, "enabled"), False)
+    edit = Edit(app.observation, ENABLED, False)
     # Before 3.1 `enabled` is dropped, and the empty block that is left turns automated sync on.
     if app.at_least_3_1 is False or dig(app.object, *AUTOMATED) is None:
         edit = Edit(app.observation, AUTOMATED, ABSENT)
@@ -35,9 +35,7 @@ def despite(app: ArgoApp) -> Iterator[str]:
 
 
 def _rolled_by(app: ArgoApp) -> Identity | None:
-    for owner in mappings(app.object, "metadata", "ownerReferences"):
-        name = app.identity.sibling(APPLICATION_SET, string(owner, "name"))
-        parent = app.view.get(name).last_seen if owner.get("kind") == name.kind else None
-        if parent and Generation(app.view, parent, app.observation).rolls(app.observation):
-            return name
+    parent = generator_of(app.view, app.observation)
+    if parent and Generation(app.view, parent, app.observation).rolls(app.observation):
+        return parent.identity
     return None

@@ -10,7 +10,7 @@ _PHASES = ("PreSync", "Sync", "PostSync", "SyncFail")
 _TYPES = (*_PHASES, "Skip", "PreDelete", "PostDelete")
 _DELETE_POLICIES = {
     "argocd.argoproj.io/hook-delete-policy": ("BeforeHookCreation", "HookSucceeded", "HookFailed"),
-    "helm.sh/hook-delete-policy": ("before-hook-creation", "hook-succeeded", "hook-failed"),
+    helm.HOOK_POLICY: ("before-hook-creation", "hook-succeeded", "hook-failed"),
 }
 _HELM_PHASES = {
     **dict.fromkeys(("pre-install", "pre-upgrade"), "PreSync"),

@@ -12,10 +12,12 @@ INSTANCE_LABEL = "app.kubernetes.io/instance"
 SKIP_RECONCILE = "argocd.argoproj.io/skip-reconcile"
 COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
 HOOK = "argocd.argoproj.io/hook"
+REFRESH = "argocd.argoproj.io/refresh"
+SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 CLUSTER_SECRET_LABEL = "argocd.argoproj.io/secret-type"
 #: Annotations that ask for work or note it down, and that an ApplicationSet leaves alone.
 TRANSIENT_ANNOTATIONS = (
-    "argocd.argoproj.io/refresh",
+    REFRESH,
     "argocd.argoproj.io/hydrate",
     "notified.notifications.argoproj.io",
 )

@@ -13,16 +13,15 @@ from forensics.kube.times import Time
 from forensics.kube.values import Object, canonical_json, dig, mapping, mappings, string
 from forensics.reconcilers.argocd import remedies, server_diff
 from forensics.reconcilers.argocd.applied import own_manifest
-from forensics.reconcilers.argocd.kinds import APPLICATION, COMPARE_OPTIONS
+from forensics.reconcilers.argocd.kinds import APPLICATION, COMPARE_OPTIONS, REFRESH
 from forensics.reconcilers.argocd.operations import Operation
-from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp, source_specs
+from forensics.reconcilers.argocd.reader import SELF_HEAL, ArgoApp, source_specs
 from forensics.reconcilers.argocd.resources import identity_of
 from forensics.reconcilers.base import Apply, Edit, Link, Reapplies, Remedy
 from forensics.results.causes import Mechanism
 from forensics.results.status import Sync
 from forensics.results.sync_loops import LoopCause
 
-_REFRESH = "argocd.argoproj.io/refresh"
 _WITH_ADMISSION = (server_diff.ON, "IncludeMutationWebhook=true")
 
 
@@ -95,7 +94,7 @@ class SelfHeals(Reapplies):
             return False
         app = ArgoApp(view, link.observation)
         if not edit.path:
-            return not (app.automated and dig(app.object, *AUTOMATED, "selfHeal") is True)
+            return not app.heals_itself
         if cause is LoopCause.ADMISSION and set(_WITH_ADMISSION) <= set(
             server_diff.compare_options(app)
         ):
@@ -169,7 +168,7 @@ def _compare_with_admission(app: ArgoApp) -> Remedy:
         f"Have {app} compare with what admission would store",
         tuple(
             Edit(app.observation, ("metadata", "annotations", key), text)
-            for key, text in ((COMPARE_OPTIONS, value), (_REFRESH, "normal"))
+            for key, text in ((COMPARE_OPTIONS, value), (REFRESH, "normal"))
         ),
         (
             "Commits still change the field. Each comparison becomes a server-side dry run, "
@@ -184,7 +183,7 @@ def _compare_with_admission(app: ArgoApp) -> Remedy:
 def _without_self_heal(app: ArgoApp, member: Identity) -> Remedy:
     return Remedy(
         f"Turn off the self-heal of {app}",
-        (Edit(app.observation, (*AUTOMATED, "selfHeal"), False),),
+        (Edit(app.observation, SELF_HEAL, False),),
         (
             f"It then corrects no drift in any of its objects, and stays OutOfSync. Commits still "
             f"arrive, and each creates {member} again. No ignore rule covers a missing object.",

@@ -20,22 +20,24 @@ from forensics.results.governance import Verdict
 
 _BLOCK = ("spec", "syncPolicy", "managedNamespaceMetadata")
 _ARGOS_OWN = (
-    *("argocd.argoproj.io/sync-options", kinds.TRACKING_ID, kinds.INSTALLATION_ID),
+    *(kinds.SYNC_OPTIONS, kinds.TRACKING_ID, kinds.INSTALLATION_ID),
     *marks.USUAL_LABELS,
 )
 _NEXT = "at the next sync"
 
 
+def deploying_to(view: View, child: Observation) -> Iterator[ArgoApp]:
+    """The Applications whose destination is this Namespace."""
+    own = child.identity
+    for seen in view.find(kinds.APPLICATION) if own.group_kind == NAMESPACE else ():
+        app = ArgoApp(view, seen)
+        if string(app.destination, "namespace") == own.name and app.cluster == own.cluster:
+            yield app
+
+
 def managing(view: View, child: Observation) -> Iterator[ArgoApp]:
     """The Applications whose syncs apply a namespace's metadata. An empty block counts."""
-    for seen in view.find(kinds.APPLICATION) if child.identity.group_kind == NAMESPACE else ():
-        app = ArgoApp(view, seen)
-        if (
-            string(app.destination, "namespace") == child.identity.name
-            and isinstance(dig(app.object, *_BLOCK), dict)
-            and app.cluster == child.identity.cluster
-        ):
-            yield app
+    return (app for app in deploying_to(view, child) if isinstance(dig(app.object, *_BLOCK), dict))
 
 
 def place(app: ArgoApp, child: Observation, path: Path = ()) -> Path | None:

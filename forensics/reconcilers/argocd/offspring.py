@@ -16,10 +16,16 @@ from forensics.kube.paths import Path
 from forensics.kube.selectors import selects
 from forensics.kube.values import ABSENT, Object, canonical_json, dig, mapping, mappings, string
 from forensics.kube.values import without_empties as bare
-from forensics.reconcilers.argocd import kinds, template
+from forensics.reconcilers.argocd import template
 from forensics.reconcilers.argocd.generators import git, merging, plain
 from forensics.reconcilers.argocd.generators.parameters import LARGEST_MATRIX
-from forensics.reconcilers.argocd.reader import IN_CLUSTER, cluster_data
+from forensics.reconcilers.argocd.reader import (
+    IN_CLUSTER,
+    LOCAL_NAME,
+    LOCAL_SERVER,
+    cluster_data,
+    is_cluster_secret,
+)
 
 _CONTROL = re.compile(r"\{\{-|-\}\}|\{\{\s*(?:if|range|with|\$)")
 
@@ -123,7 +129,7 @@ class Offspring:
         listing = self._view.find(
             SECRET, cluster=self._parent.identity.cluster, namespace=self._home
         )
-        secrets = [s for s in listing if s.labels.get(kinds.CLUSTER_SECRET_LABEL) == "cluster"]
+        secrets = [s for s in listing if is_cluster_secret(s)]
         for secret in secrets:
             if selects(selector, secret.labels):
                 name, server = (cluster_data(secret, key) for key in ("name", "server"))
@@ -131,8 +137,8 @@ class Offspring:
                 yield _Parameters(known | {"nameNormalized": git.normalized(name)})
         registered = any(cluster_data(secret, "server") in IN_CLUSTER for secret in secrets)
         if not (registered or selector.get("matchLabels") or selector.get("matchExpressions")):
-            local = dict.fromkeys(("name", "nameNormalized"), "in-cluster")
-            yield _Parameters(local | {"server": "https://kubernetes.default.svc"})
+            local = dict.fromkeys(("name", "nameNormalized"), LOCAL_NAME)
+            yield _Parameters(local | {"server": LOCAL_SERVER})
         if listing.presence is not Presence.FOUND:
             yield _Parameters({}, (canonical_json(selector),))
 

@@ -39,6 +39,11 @@ class Operation:
         return self.username == _ROLLING_SYNC
 
     @property
+    def person(self) -> str:
+        """Who started it, if anyone did."""
+        return self.username if self.mechanism is Mechanism.MANUAL_SYNC else ""
+
+    @property
     def mechanism(self) -> Mechanism:
         if not mapping(self.request, "initiatedBy").get("automated"):
             return Mechanism.MANUAL_SYNC

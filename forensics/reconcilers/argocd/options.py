@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from forensics.kube.values import Object, string
+from forensics.reconcilers.argocd.kinds import SYNC_OPTIONS
 
 OPTIONS = ("spec", "syncPolicy", "syncOptions")
 RESPECT = "RespectIgnoreDifferences=true"
 SELECTIVE = "ApplyOutOfSyncOnly=true"
-_ANNOTATION = ("metadata", "annotations", "argocd.argoproj.io/sync-options")
+CREATE_NAMESPACE = "CreateNamespace=true"
+_ANNOTATION = ("metadata", "annotations", SYNC_OPTIONS)
 
 
 class SyncOptions(NamedTuple):

@@ -17,7 +17,7 @@ from forensics.reconcilers.argocd import ignore, kinds
 from forensics.reconcilers.argocd.generation import Generation
 from forensics.reconcilers.argocd.ignore import IgnoreRules
 from forensics.reconcilers.argocd.kinds import APPLICATION_SET_MANAGER
-from forensics.reconcilers.argocd.reader import AUTOMATED
+from forensics.reconcilers.argocd.reader import AUTOMATED, ENABLED
 from forensics.reconcilers.base import UNSPECIFIED, Edit, Link, Write
 
 OWNERS, _FINALIZERS = ("metadata", "ownerReferences"), ("metadata", "finalizers")
@@ -84,7 +84,7 @@ def _keeps_finalizers(parent: Observation, edit: Edit) -> bool:
 def traps(generation: Generation, edit: Edit) -> Iterator[str]:
     """How an edit that it leaves alone can still be lost."""
     removal = Edit(edit.target, AUTOMATED, ABSENT)
-    if edit.path == (*AUTOMATED, "enabled") and not leaves_alone(generation, removal):
+    if edit.path == ENABLED and not leaves_alone(generation, removal):
         yield (
             "Only `enabled` is ignored, so `argocd app set --sync-policy none` would turn "
             "automated sync back on. Ignore /spec/syncPolicy/automated instead."

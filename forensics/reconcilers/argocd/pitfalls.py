@@ -5,15 +5,13 @@ from shlex import quote
 
 from forensics.kube.values import ABSENT, dig, strings
 from forensics.reconcilers.argocd.kinds import HOOK_FINALIZERS
-from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp
+from forensics.reconcilers.argocd.reader import AUTOMATED, ENABLED, ArgoApp
 from forensics.reconcilers.base import Edit, Stance
 from forensics.results.governance import Verdict
 
-_ENABLED = (*AUTOMATED, "enabled")
-
 
 def of_enabled(app: ArgoApp, edit: Edit) -> tuple[Edit, str] | None:
-    if dig(edit.result, *_ENABLED) is not False or edit.path != _ENABLED[: len(edit.path)]:
+    if dig(edit.result, *ENABLED) is not False or edit.path != ENABLED[: len(edit.path)]:
         return None
     if app.at_least_3_1 is False:
         return replace(edit, path=AUTOMATED, value=ABSENT), (
@@ -21,7 +19,7 @@ def of_enabled(app: ArgoApp, edit: Edit) -> tuple[Edit, str] | None:
             "remove spec.syncPolicy.automated, as the fixes do."
         )
     # An older one's CRD would have pruned the field.
-    if app.at_least_3_1 or dig(app.object, *_ENABLED) is not None:
+    if app.at_least_3_1 or dig(app.object, *ENABLED) is not None:
         return None
     return edit, (
         "Argo CD ignores `enabled` before 3.1, and this one's version was not seen. Check it with "

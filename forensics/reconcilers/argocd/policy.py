@@ -7,7 +7,14 @@ from forensics.kube.times import SECOND, format_duration
 from forensics.kube.values import Object, dig, mapping, mappings, show, string, without_empties
 from forensics.reconcilers.argocd import installation, windows
 from forensics.reconcilers.argocd.operations import Operation, revisions
-from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp, is_automated, source_specs
+from forensics.reconcilers.argocd.reader import (
+    AUTOMATED,
+    ENABLED,
+    SELF_HEAL,
+    ArgoApp,
+    is_automated,
+    source_specs,
+)
 
 _BLINDING_ERRORS = ("ComparisonError", "InvalidSpecError", "UnknownError")
 
@@ -62,7 +69,7 @@ def _by_policy(app: ArgoApp, last: Operation | None) -> SyncState:
     if last and last.phase in ("Failed", "Error"):
         state = "its last sync failed, and self-heal does not try again"
         return SyncState(False, state, "at the next commit or manual sync")
-    if dig(app.object, *AUTOMATED, "selfHeal") is not True:
+    if dig(app.object, *SELF_HEAL) is not True:
         return SyncState(False, "selfHeal is off", "at the next commit or manual sync")
     return SyncState(True, "self-heal is on", _backoff(app, last))
 
@@ -74,7 +81,7 @@ def _errors(app: ArgoApp) -> str:
 
 def meaning(path: Path, value: Any) -> str | None:
     """What a value in an Application's sync policy means."""
-    if path == (*AUTOMATED, "enabled") and value is not True:
+    if path == ENABLED and value is not True:
         if value is False:
             return "`enabled: false` turns automated sync off, whatever selfHeal says"
         return f"`enabled` {show(value)} means that automated sync is on"
@@ -120,8 +127,7 @@ def bare(value: Any) -> Any:
 def _backoff(app: ArgoApp, last: Operation | None) -> str:
     if last is None:
         return "within seconds"
-    count, flags = dig(last.request, "sync", "autoHealAttemptsCount"), app.installation
-    attempts = count if isinstance(count, int) and count > 0 else 0
+    attempts, flags = max(last.heal_attempts, 0), app.installation
     if start := flags.number(installation.BACKOFF_START, 2):
         longest = flags.number(installation.BACKOFF_CAP, 300) * SECOND
         growth = (flags.number(installation.BACKOFF_FACTOR, 3) or 1) ** min(

@@ -10,10 +10,15 @@ from forensics.evidence.view import Listing, Presence, View
 from forensics.kube.definitions import CRD
 from forensics.kube.identity import Identity
 from forensics.kube.tokens import maybe_same, same_but_for_tokens
-from forensics.kube.values import Object, dig, mappings, string, strings
+from forensics.kube.values import Object, dig, mappings, string
 from forensics.reconcilers import helm
 from forensics.reconcilers.argocd import kinds, marks, prunable, tracking
-from forensics.reconcilers.argocd.reader import ArgoApp, project_of, source_specs
+from forensics.reconcilers.argocd.reader import (
+    ArgoApp,
+    has_resources_finalizer,
+    project_of,
+    source_specs,
+)
 from forensics.reconcilers.argocd.resources import identity_of
 from forensics.reconcilers.base import Consequence, Edit, Prunes
 from forensics.results.governance import Timing
@@ -51,8 +56,7 @@ class Pruning(Prunes):
 def cascade(app: ArgoApp) -> Iterator[Consequence]:
     """What becomes of its objects when an Application is deleted."""
     members = _members(app)
-    finalizers = strings(app.object, "metadata", "finalizers")
-    if not any(name.startswith(kinds.RESOURCES_FINALIZER) for name in finalizers):
+    if not has_resources_finalizer(app.observation):
         if members:
             yield Consequence(
                 f"{app} has no resources finalizer, so its objects stay, unmanaged. But `argocd "

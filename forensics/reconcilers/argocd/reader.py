@@ -21,7 +21,9 @@ from forensics.reconcilers.argocd.resources import entry_for, identity_of
 from forensics.results.causes import SourceRef
 
 AUTOMATED = ("spec", "syncPolicy", "automated")
-IN_CLUSTER = {"https://kubernetes.default.svc", "in-cluster"}
+ENABLED, SELF_HEAL = (*AUTOMATED, "enabled"), (*AUTOMATED, "selfHeal")
+LOCAL_NAME, LOCAL_SERVER = "in-cluster", "https://kubernetes.default.svc"
+IN_CLUSTER = {LOCAL_SERVER, LOCAL_NAME}
 
 
 class ArgoApp:
@@ -93,8 +95,7 @@ class ArgoApp:
         if not names or names & IN_CLUSTER:
             return None
         for secret in self.view.find(SECRET, cluster=self.identity.cluster, namespace=home):
-            is_cluster = secret.labels.get(kinds.CLUSTER_SECRET_LABEL) == "cluster"
-            if is_cluster and names & _addresses(secret):
+            if is_cluster_secret(secret) and names & _addresses(secret):
                 return secret
         return None
 
@@ -206,6 +207,10 @@ class ArgoApp:
         return self.automated and dig(self.object, *AUTOMATED, "prune") is True
 
     @property
+    def heals_itself(self) -> bool:
+        return self.automated and dig(self.object, *SELF_HEAL) is True
+
+    @property
     def frozen_by(self) -> Observation | None:
         """Itself or its cluster's Secret, whichever is annotated skip-reconcile."""
         holders = filter(None, (self.observation, self.cluster_secret))
@@ -250,6 +255,16 @@ def is_automated(app: Object) -> bool:
 
 def skips_reconcile(obj: Observation) -> bool:
     return string(obj.annotations, kinds.SKIP_RECONCILE).lower() in ("true", "t", "1")
+
+
+def has_resources_finalizer(app: Observation) -> bool:
+    """Any of its forms, such as the one for background deletion."""
+    finalizers = strings(app.object, "metadata", "finalizers")
+    return any(name.startswith(kinds.RESOURCES_FINALIZER) for name in finalizers)
+
+
+def is_cluster_secret(secret: Observation) -> bool:
+    return secret.labels.get(kinds.CLUSTER_SECRET_LABEL) == "cluster"
 
 
 def cluster_data(secret: Observation, key: str) -> str:

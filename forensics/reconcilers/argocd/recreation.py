@@ -5,16 +5,14 @@ from dataclasses import replace
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
-from forensics.kube.identity import NAMESPACE
-from forensics.kube.values import ABSENT, dig, mappings, string
+from forensics.kube.values import ABSENT, dig, mappings
 from forensics.reconcilers.argocd import drift, hooks, namespaces, policy, releasing, remedies
 from forensics.reconcilers.argocd.kinds import APPLICATION, PROJECT
+from forensics.reconcilers.argocd.options import CREATE_NAMESPACE
 from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp
 from forensics.reconcilers.base import Edit, Link, Recreates, Remedy, Stance
 from forensics.results.governance import Verdict
 from forensics.results.graph import EdgeKind
-
-_CREATE_NAMESPACE = "CreateNamespace=true"
 
 
 class Recreation(Recreates):
@@ -27,14 +25,11 @@ class Recreation(Recreates):
         return drift.skipped(app, child) or _of_hook(app, child) or _of_member(app, child)
 
     def makers(self, view: View, child: Observation) -> Iterator[Link]:
-        for seen in view.find(APPLICATION) if child.identity.group_kind == NAMESPACE else ():
-            app = ArgoApp(view, seen)
-            if (
-                string(app.destination, "namespace") == child.identity.name
-                and app.options().on(_CREATE_NAMESPACE)
-                and app.cluster == child.identity.cluster
-            ):
-                yield Link.to(self, EdgeKind.CONTENDER, seen, f"it has {_CREATE_NAMESPACE}")
+        for app in namespaces.deploying_to(view, child):
+            if app.options().on(CREATE_NAMESPACE):
+                yield Link.to(
+                    self, EdgeKind.CONTENDER, app.observation, f"it has {CREATE_NAMESPACE}"
+                )
 
     def unprompted(self, view: View, target: Observation) -> Stance | None:
         if (target.identity.group_kind, target.identity.name) != (PROJECT, "default"):
@@ -85,9 +80,9 @@ def _of_member(app: ArgoApp, child: Observation) -> Stance:
 
 
 def _of_namespace(app: ArgoApp, child: Observation) -> Stance:
-    if not app.options().on(_CREATE_NAMESPACE):
-        return Stance(Verdict.HOLDS, f"{app} does not have {_CREATE_NAMESPACE}")
-    reason = f"{app} has {_CREATE_NAMESPACE}"
+    if not app.options().on(CREATE_NAMESPACE):
+        return Stance(Verdict.HOLDS, f"{app} does not have {CREATE_NAMESPACE}")
+    reason = f"{app} has {CREATE_NAMESPACE}"
     if not any(member.namespace == child.identity.name for member in app.members(hooks=False)):
         return Stance(Verdict.ON_NEXT_SYNC, reason, "at the next sync")
     state = policy.sync_state(app)

@@ -11,7 +11,7 @@ from forensics.kube.values import dig, mappings, string, strings
 from forensics.reconcilers.argocd import directories, kinds, overwriting, pruning, template
 from forensics.reconcilers.argocd.generation import Generation
 from forensics.reconcilers.argocd.offspring import Offspring
-from forensics.reconcilers.argocd.reader import ArgoApp
+from forensics.reconcilers.argocd.reader import ArgoApp, is_cluster_secret
 from forensics.reconcilers.base import Consequence, Edit, Link, Prunes, Recreates, Remedy, Stance
 from forensics.reconcilers.kubernetes.dependents import children
 from forensics.results.governance import Timing, Verdict
@@ -95,7 +95,7 @@ class Regeneration(Recreates, Prunes):
         if own.group_kind == kinds.APPLICATION_SET and edit.path[:1] == ("spec",):
             new = replace(old, body=edit.result, content_hash=None)
             yield from _of_change(view, after, old, new)
-        elif own.group_kind == SECRET and old.labels.get(kinds.CLUSTER_SECRET_LABEL) == "cluster":
+        elif own.group_kind == SECRET and is_cluster_secret(old):
             for seen in view.find(kinds.APPLICATION_SET, cluster=own.cluster):
                 yield from _of_change(view, after, seen, seen)
 

@@ -9,17 +9,17 @@ from forensics.kube.values import dig, mapping, without_empties
 from forensics.reconcilers import endings
 from forensics.reconcilers.argocd import kinds, overwriting, template
 from forensics.reconcilers.argocd.generation import Generation
-from forensics.reconcilers.argocd.reader import ArgoApp
+from forensics.reconcilers.argocd.reader import ArgoApp, is_cluster_secret
 from forensics.reconcilers.base import DeletionClaim, Link, Write
 from forensics.results.causes import Mechanism
 
-_ONLY_A_LIST = "the list generator"
+_ONLY_A_LIST = {"list"}
 
 
 def claim(view: View, link: Link, write: Write) -> DeletionClaim | None:
     last, parent = write.after, link.observation
     start, end = endings.span(view, write)
-    reads = template.inputs(parent) if parent else ""
+    reads = _generators(parent) if parent else set()
     # A list reads nothing else, so its own last change is the reason, however long ago.
     since = start - (RUN_UP if reads == _ONLY_A_LIST else BACK_OFF)
     prompt = parent and _prompt(view, parent, last, since, end + STREAM_SKEW)
@@ -34,10 +34,10 @@ def claim(view: View, link: Link, write: Write) -> DeletionClaim | None:
     else:
         return None
     occasion = []
-    if reads and reads != _ONLY_A_LIST and not prompt:
+    if parent and reads - _ONLY_A_LIST and not prompt:
         occasion.append(
             f"no change to the generators of {link.parent} was seen just before, so the change "
-            f"should be in the generator's source, which is not recorded: {reads}"
+            f"should be in the generator's source, which is not recorded: {template.inputs(parent)}"
         )
     return DeletionClaim(
         link,
@@ -78,13 +78,17 @@ def _was_dropped(view: View, parent: Observation, last: Observation, *, prompted
     return prompted or (at_work and (view.census().end or ended) - ended > FOLLOW_UP)
 
 
+def _generators(parent: Observation) -> set[str]:
+    return {kind for kind, _ in template.generator_specs(parent)}
+
+
 def _prompt(
     view: View, parent: Observation, child: Observation, start: Time, end: Time
 ) -> Observation | None:
     """The last change to what decides its Applications' names, or to the child's cluster Secret."""
     for until in (child.moment, end):
         found = [endings.last_change(view, parent, start, until, _naming)]
-        if "the clusters generator" in template.inputs(parent):
+        if "clusters" in _generators(parent):
             views = (view.at(at, nearest=True) for at in (start, child.moment - STREAM_SKEW))
             for secret in (secret for then in views for secret in _cluster_secrets(then, child)):
                 gone = endings.ending(view, secret.identity, secret.uid, child.moment)
@@ -100,7 +104,7 @@ def _cluster_secrets(view: View, child: Observation) -> list[Observation]:
     if secret := app.cluster_secret:
         return [secret]
     secrets = view.find(SECRET, cluster=child.identity.cluster, namespace=app.control_namespace)
-    return [s for s in secrets if s.labels.get(kinds.CLUSTER_SECRET_LABEL) == "cluster"]
+    return [s for s in secrets if is_cluster_secret(s)]
 
 
 def _naming(version: Observation) -> object:

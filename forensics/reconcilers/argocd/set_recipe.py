@@ -19,6 +19,7 @@ from forensics.reconcilers.argocd import generator_revision
 from forensics.reconcilers.argocd.generation import Generation
 from forensics.reconcilers.argocd.generators import applications
 from forensics.reconcilers.argocd.generators.plain import actions
+from forensics.results.causes import WHOLE_COMMIT
 
 _INPUTS = ("generators", "template", "templatePatch", "goTemplate", "goTemplateOptions")
 _FIELDS = (
@@ -27,7 +28,6 @@ _FIELDS = (
     ("metadata", "namespace"),
 )
 _CONDITION = re.compile(r"\{\{-?\s*(?:else\s+)?(?:if|with)\s(.*?)\}\}")
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 def recipe(view: View, parent: Observation, child: Observation | None) -> Recipe:
@@ -35,7 +35,7 @@ def recipe(view: View, parent: Observation, child: Observation | None) -> Recipe
     polled = {
         source: generator_revision.sightings(view, parent, child, checkout)
         for source, checkout in enumerate(read)
-        if not _COMMIT.fullmatch(checkout.revision)
+        if not WHOLE_COMMIT.fullmatch(checkout.revision)
     }
     doubt = (
         f"{parent.identity} does not record which revision its generator read, so that rests on "

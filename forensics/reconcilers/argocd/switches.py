@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 from forensics.kube.paths import Path, get, parse_path, put
 from forensics.kube.values import ABSENT, dig, mappings
 from forensics.reconcilers.argocd import provenance, template
-from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp
+from forensics.reconcilers.argocd.reader import AUTOMATED, ENABLED, SELF_HEAL, ArgoApp
 from forensics.reconcilers.base import UNSPECIFIED, ActivePause, Edit, Provenance
-
-_ENABLED = (*AUTOMATED, "enabled")
 
 
 class _Switch(NamedTuple):
@@ -19,9 +17,9 @@ class _Switch(NamedTuple):
     is_on: Callable[[Any], bool] = lambda value: value is True
 
 
-_SELF_HEAL = _Switch("self-heal", (*AUTOMATED, "selfHeal"))
+_SELF_HEAL = _Switch("self-heal", SELF_HEAL)
 _PRUNING = _Switch("automated pruning", (*AUTOMATED, "prune"))
-_FLAG = _Switch("automated sync", _ENABLED, lambda value: value is not False)
+_FLAG = _Switch("automated sync", ENABLED, lambda value: value is not False)
 _BLOCK = _Switch("automated sync", AUTOMATED, template.turns_on)
 _POLICY = _Switch("automated sync", AUTOMATED[:2], lambda v: template.turns_on(dig(v, "automated")))
 
@@ -29,10 +27,10 @@ _POLICY = _Switch("automated sync", AUTOMATED[:2], lambda v: template.turns_on(d
 def thrown(app: ArgoApp) -> Iterator[ActivePause]:
     last = app.last_sync
     if app.automated:
-        healed = last and dig(last.request, "sync", "autoHealAttemptsCount")
+        healed = last and last.heal_attempts
         yield from _off(app, _SELF_HEAL, "", [True] if healed else [])
         yield from _off(app, _PRUNING)
-    elif get(app.object, _ENABLED) is False:
+    elif get(app.object, ENABLED) is False:
         yield from _off(app, _FLAG, " (enabled: false)")
     else:
         syncs = [*mappings(app.status, "history"), *([last.request] if last else [])]

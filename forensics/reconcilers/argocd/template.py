@@ -27,7 +27,7 @@ from forensics.reconcilers.argocd.generators import merging, plain
 from forensics.reconcilers.argocd.generators.plain import UnevaluatedError
 from forensics.reconcilers.argocd.generators.templates import with_texts
 from forensics.reconcilers.argocd.kinds import RESOURCES_FINALIZER
-from forensics.reconcilers.argocd.reader import AUTOMATED, is_automated
+from forensics.reconcilers.argocd.reader import AUTOMATED, ENABLED, is_automated
 from forensics.results.causes import Declaration
 from forensics.results.document import FieldValue
 
@@ -104,7 +104,7 @@ def under_rolling_sync(
     elif wanted is None:
         value = None
     elif value and (removes or turns_on(wanted.raw)):
-        field, off = (AUTOMATED, ABSENT) if removes else ((*AUTOMATED, "enabled"), False)
+        field, off = (AUTOMATED, ABSENT) if removes else (ENABLED, False)
         value = FieldValue.of(put(value.raw, field[len(path) :], off))
     description = "spec.strategy: RollingSync turns automated sync off in every child"
     return Declared(

@@ -12,6 +12,7 @@ from forensics.kube.values import Object, dig, mapping, mappings, string, string
 from forensics.recipes.inputs import File, Inputs
 from forensics.recipes.recipe import Build, Helm, Kustomize, Plain, kustomization_file, read_mapping
 from forensics.recipes.repository import Missing, Unavailable
+from forensics.reconcilers.flux.reader import release_of
 
 # What source-controller leaves out of an artifact by default.
 _EXCLUDED = (
@@ -100,11 +101,9 @@ def release(context: Context, inputs: Inputs) -> Build:
             f"The chart comes from {context.remote}, and nothing is downloaded. To have it "
             "rendered, run `helm pull --untar` on it and commit the result."
         )
-    namespace = string(spec, "targetNamespace")
     tool = Helm(
         inputs.then(File(0) / string(chart, "chart").lstrip("/")),
-        string(spec, "releaseName") or "-".join(filter(None, (namespace, parent.name))),
-        namespace or parent.namespace,
+        *release_of(parent, spec),
         values,
         parameters,
         defaults,

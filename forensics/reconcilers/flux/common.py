@@ -8,7 +8,6 @@ from forensics.kube import managed
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, get
 from forensics.kube.times import Time
-from forensics.kube.values import string
 from forensics.recipes.recipe import Recipe, Upcoming
 from forensics.reconcilers import declared
 from forensics.reconcilers.base import (
@@ -41,6 +40,7 @@ from forensics.reconcilers.flux import (
 )
 from forensics.reconcilers.flux.loops import Corrections
 from forensics.reconcilers.flux.reader import FluxObject
+from forensics.reconcilers.flux_labels import named_by_labels
 from forensics.results.causes import Declaration, SourceRef
 from forensics.results.document import FieldValue
 from forensics.results.graph import EdgeKind
@@ -56,7 +56,7 @@ class FluxReconciler(Corrections, Declares, Deletes, Fixable, Renders, Syncs):
     def links(self, view: View, child: Observation) -> Iterator[Link]:
         assert self.profile.parent
         kind = self.profile.parent.kind
-        name, namespace = (string(child.labels, f"{kind.group}/{k}") for k in ("name", "namespace"))
+        name, namespace = named_by_labels(kind, child)
         if not name:
             return
         listing = view.find(kind, namespace=namespace, name=name)

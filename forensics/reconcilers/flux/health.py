@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from forensics.errors import UsageError
 from forensics.evidence.timing import stale_after
 from forensics.kube.conditions import behind, condition, is_outdated
-from forensics.kube.times import Time, format_duration, parse_duration, parse_time
+from forensics.kube.times import Time, format_duration, parse_time
 from forensics.kube.values import dig, string
 from forensics.reconcilers.base import Reading
 from forensics.reconcilers.flux.reader import FluxObject
@@ -41,11 +40,8 @@ def doubts(entry: FluxObject, moment: Time | None) -> Iterator[FalseGreen]:
             yield doubt(FalseGreenKind.STALE, summary, str(ready))
     stamps = (parse_time(h.get("lastReconciled")) for h in entry.history)
     last = max(filter(None, stamps), default=None)
-    try:
-        period = parse_duration(string(entry.spec, "interval"))
-    except UsageError:
-        return
-    if last and moment and moment - last > stale_after(period):
+    period = entry.period
+    if period is not None and last and moment and moment - last > stale_after(period):
         summary = f"its last reconciliation is {format_duration(moment - last)} old"
         yield doubt(FalseGreenKind.STALE, summary, f"one is due every {format_duration(period)}")
 

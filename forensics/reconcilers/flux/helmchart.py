@@ -14,6 +14,7 @@ from forensics.reconcilers import declared
 from forensics.reconcilers.base import Activity, Edit, Remedy, Stance
 from forensics.reconcilers.flux.kinds import HELM_RELEASE, SOURCE_GROUP
 from forensics.reconcilers.flux.reader import FluxObject
+from forensics.reconcilers.flux_labels import label_paths
 from forensics.results.causes import Declaration
 from forensics.results.document import FieldValue
 from forensics.results.governance import Verdict
@@ -32,9 +33,7 @@ _COPIED = (
     *(("spec", "verify", key) for key in ("provider", "secretRef")),
     *(("metadata", key) for key in ("labels", "annotations")),
 )
-_MARKS: dict[Path, str] = {
-    ("metadata", "labels", f"{HELM_RELEASE.group}/{key}"): key for key in ("name", "namespace")
-}
+_MARKS = label_paths(HELM_RELEASE)
 
 
 def is_made_for(release: FluxObject, child: Observation) -> bool:

@@ -9,7 +9,7 @@ from forensics.kube.times import SECOND, parse_time
 from forensics.kube.values import string
 from forensics.reconcilers import helm
 from forensics.reconcilers.flux.kinds import HELM_RELEASE, MANAGERS
-from forensics.reconcilers.flux.reader import FluxObject
+from forensics.reconcilers.flux.reader import FluxObject, release_of
 
 #: Twice Helm's default timeout, for the hooks before an upgrade and for the upgrade.
 _LONGEST_RUN = 600 * SECOND
@@ -27,7 +27,7 @@ def runner(view: View, hook: Observation) -> Observation | None:
 
 
 def _may_have_made(release: FluxObject, hook: Observation) -> bool:
-    target = string(release.spec, "targetNamespace") or release.identity.namespace
+    _, target = release_of(release.identity, release.spec)
     if release.remote or hook.identity.namespace not in (target, ""):
         return False
     # A run gets into the history only as it ends.

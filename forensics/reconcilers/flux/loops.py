@@ -3,18 +3,17 @@
 from collections.abc import Hashable, Iterator
 from shlex import quote
 
-from forensics.errors import UsageError
 from forensics.evidence.observations import Observation
 from forensics.evidence.query import Window
 from forensics.evidence.timing import FOLLOW_UP
 from forensics.evidence.view import View
 from forensics.kube.identity import EVENT, GroupKind, Identity
-from forensics.kube.times import Time, parse_duration
+from forensics.kube.times import Time
 from forensics.kube.values import dig, mapping, string
 from forensics.reconcilers import events
 from forensics.reconcilers.base import Apply, Edit, Link, Reapplies, Remedy
 from forensics.reconcilers.flux import remedies, runs
-from forensics.reconcilers.flux.reader import FluxObject
+from forensics.reconcilers.flux.reader import FluxObject, diff_command
 from forensics.results.causes import Mechanism
 from forensics.results.sync_loops import LoopCause
 
@@ -45,17 +44,14 @@ class Corrections(Reapplies):
         return in_time and not any(at is not None and at < end for at in ended)
 
     def longest_wait(self, view: View, parent: Observation) -> int:
-        try:
-            return parse_duration(string(parent.object, "spec", "interval"))
-        except UsageError:
-            return super().longest_wait(view, parent)
+        period = FluxObject(view, parent).period
+        return super().longest_wait(view, parent) if period is None else period
 
     def comparison(self, parent: Observation) -> str:
         name, place = quote(parent.identity.name), f"-n {quote(parent.identity.namespace)}"
         if parent.identity.kind == "HelmRelease":
             return f"flux events --for HelmRelease/{name} {place}"
-        path = quote(string(parent.object, "spec", "path") or ".")
-        return f"flux diff kustomization {name} {place} --path {path}"
+        return diff_command(parent)
 
     def loop_breakers(
         self, view: View, link: Link, edit: Edit, cause: LoopCause

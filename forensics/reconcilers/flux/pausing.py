@@ -6,7 +6,7 @@ from functools import partial
 
 from forensics.evidence.observations import Observation
 from forensics.kube import managed
-from forensics.kube.paths import get
+from forensics.kube.paths import Path, get
 from forensics.kube.values import ABSENT, mapping, mappings, string, strings
 from forensics.reconcilers import declared, managers
 from forensics.reconcilers.base import (
@@ -27,10 +27,9 @@ def in_force(parent: FluxObject) -> Iterator[ActivePause]:
         yield _suspended(seen, Verb(CLI, cli_words("resume", seen.identity)))
     yield from _undetected(parent)
     path, applied = parent.ignore_path, declared.last_applied(seen)
-    holders = {entry.manager for entry in managed.holders_in(seen.object, path)}
-    tolerated = fields.TOLERATED in holders
-    if not (tolerated or any(map(managers.is_editor, holders))):
+    if not _is_edited(seen, path):
         return
+    tolerated = any(e.manager == fields.TOLERATED for e in managed.holders_in(seen.object, path))
     for index, rule in reversed(list(enumerate(parent.ignore_rules.rules))):
         if rule not in mappings(applied, *path):
             names = (string(mapping(rule, "target"), key) for key in ("kind", "name"))
@@ -62,9 +61,7 @@ def _suspended(seen: Observation, resume: Verb | None = None) -> ActivePause:
 def _undetected(parent: FluxObject) -> Iterator[ActivePause]:
     """Drift correction that was switched off on the live object."""
     seen, path = parent.observation, (*DRIFT_DETECTION, "mode")
-    held = {entry.manager for entry in managed.holders_in(seen.object, path)}
-    edited = fields.TOLERATED in held or any(map(managers.is_editor, held))
-    if parent.drift_mode not in ("disabled", "warn") or not edited:
+    if parent.drift_mode not in ("disabled", "warn") or not _is_edited(seen, path):
         return
     description, on = f"its drift detection is {parent.drift_mode}", (Edit(seen, path, "enabled"),)
     if (applied := declared.last_applied(seen)) is None:
@@ -72,3 +69,8 @@ def _undetected(parent: FluxObject) -> Iterator[ActivePause]:
         yield ActivePause(seen, description, path=path, provenance=known, withheld=on)
     elif get(applied, path) == "enabled":
         yield ActivePause(seen, description, on, path, provenance=Provenance.ADDED)
+
+
+def _is_edited(seen: Observation, path: Path) -> bool:
+    held = (entry.manager for entry in managed.holders_in(seen.object, path))
+    return any(name == fields.TOLERATED or managers.is_editor(name) for name in held)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from shlex import quote
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Presence, View
@@ -13,7 +12,8 @@ from forensics.reconcilers import helm
 from forensics.reconcilers.base import Consequence, Edit, Prunes
 from forensics.reconcilers.flux import marks
 from forensics.reconcilers.flux.kinds import HELM_RELEASE, KUSTOMIZATION, SOURCES
-from forensics.reconcilers.flux.reader import FluxObject
+from forensics.reconcilers.flux.reader import FluxObject, diff_command, release_of
+from forensics.reconcilers.flux_labels import named_by_labels
 from forensics.reconcilers.kubernetes.dependents import COMMON_KINDS
 from forensics.results.governance import Timing
 
@@ -98,8 +98,7 @@ def _elsewhere(parent: FluxObject) -> str:
 
 def _is_labelled(parent: FluxObject, live: Observation) -> bool:
     own = parent.identity
-    labels = (live.labels.get(f"{own.group}/{key}") for key in ("name", "namespace"))
-    return (*labels,) == (own.name, own.namespace)
+    return named_by_labels(own.group_kind, live) == (own.name, own.namespace)
 
 
 def _both(view: View, edit: Edit) -> tuple[FluxObject, FluxObject]:
@@ -138,16 +137,14 @@ def _unrendered(parent: FluxObject, objects: tuple[Identity, ...]) -> Consequenc
         f"Prune is on, so {own} deletes each of its objects that it no longer builds after this. "
         "Only building tells which: `flux diff kustomization` lists them."
     )
-    path = quote(string(parent.spec, "path") or ".")
-    command = f"flux diff kustomization {quote(own.name)} -n {quote(own.namespace)} --path {path}"
+    command = diff_command(parent.observation)
     return Consequence(reason, objects, Timing.UNKNOWN if objects else None, own, command)
 
 
 def _release(release: FluxObject) -> tuple[str, str, str]:
     """Its name, its namespace, and where it is stored."""
-    own, target = release.identity, string(release.spec, "targetNamespace")
-    name = string(release.spec, "releaseName") or "-".join(filter(None, (target, own.name)))
-    return name, target or own.namespace, string(release.spec, "storageNamespace") or own.namespace
+    own, spec = release.identity, release.spec
+    return *release_of(own, spec), string(spec, "storageNamespace") or own.namespace
 
 
 def _uninstall(release: FluxObject, reason: str, timing: Timing) -> Consequence:

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from shlex import quote
 
+from forensics.errors import UsageError
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
 from forensics.kube.diff import Change
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.paths import Path, get, parse_pointer, put
+from forensics.kube.times import parse_duration
 from forensics.kube.tokens import with_masked_urls
 from forensics.kube.values import ABSENT, Object, dig, mapping, mappings, string, strings
 from forensics.reconcilers.base import UNSPECIFIED
@@ -65,6 +68,21 @@ def may_select(rule: Object, child: Observation) -> bool:
     return _names(rule, child) is not False
 
 
+def release_of(own: Identity, spec: Object) -> tuple[str, str]:
+    """The name of a HelmRelease's release, and the namespace that it is installed in."""
+    target = string(spec, "targetNamespace")
+    name = string(spec, "releaseName") or "-".join(filter(None, (target, own.name)))
+    return name, target or own.namespace
+
+
+def diff_command(parent: Observation) -> str:
+    """Shows what a Kustomization would change."""
+    own, path = parent.identity, string(parent.object, "spec", "path") or "."
+    return (
+        f"flux diff kustomization {quote(own.name)} -n {quote(own.namespace)} --path {quote(path)}"
+    )
+
+
 def _names(rule: Object, child: Observation) -> bool | None:
     names = {k: getattr(child.identity, k) for k in ("group", "kind", "name", "namespace")}
     names["version"] = string(child.object, "apiVersion").rpartition("/")[2]
@@ -103,6 +121,13 @@ class FluxObject:
     @property
     def interval(self) -> str:
         return f"within its interval of {string(self.spec, 'interval') or 'unknown length'}"
+
+    @property
+    def period(self) -> int | None:
+        try:
+            return parse_duration(string(self.spec, "interval"))
+        except UsageError:
+            return None
 
     @property
     def checks_health(self) -> bool:

@@ -16,10 +16,10 @@ from dulwich import errors, objects
 from dulwich.repo import Repo
 
 from forensics.recipes.repository import Commit, Entry, FileChange, Unavailable
+from forensics.results.causes import COMMIT
 
 _LARGEST = 64 << 20
 _MOST_LINKS = 40
-_HASH = re.compile(r"[0-9a-f]{7,64}")
 _PERSON = re.compile(r"(.*?) ?<(.*)>", re.DOTALL)
 _DAMAGE = (
     *(OSError, ValueError, AssertionError, zlib.error),
@@ -57,9 +57,9 @@ class GitClone:
     def resolve(self, revision: str) -> str | None:
         """A branch is taken as its remote has it, since that is what a reconciler reads."""
         ids: list[Any] = []
-        if _HASH.fullmatch(revision) and len(revision) in (40, 64):
+        if COMMIT.fullmatch(revision) and len(revision) in (40, 64):
             ids = [revision.encode()]
-        elif _HASH.fullmatch(revision):
+        elif COMMIT.fullmatch(revision):
             ids = list(islice(self._repo.object_store.iter_prefix(revision.encode()), 2))
         if len(ids) != 1:
             places = [f"refs/remotes/{name}/" for name in self.remotes]

@@ -1,6 +1,5 @@
 """The clones that a command was given, matched to sources, and the programs that render them."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from forensics.errors import UsageError
 from forensics.recipes.inputs import Inputs, Tree
 from forensics.recipes.recipe import Checkout, Helm, Kustomize
 from forensics.recipes.repository import Unavailable, address
-from forensics.results.causes import short_revision
+from forensics.results.causes import COMMIT, short_revision
 from forensics.sources.git import helm, kustomize
 from forensics.sources.git.programs import Job, Programs
 from forensics.sources.git.roots import root_of
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 
 
 _MOST_COMMITS = 5000
-_HASH = re.compile(r"[0-9a-f]{7,64}")
 
 
 class LocalWorkshop:
@@ -37,7 +35,7 @@ class LocalWorkshop:
         url, revision = wanted
         named = [c for c in self.clones if address(url) in map(address, c.remotes.values())]
         # Any repository may have a branch called main, but only the right one has the hash.
-        for clone in [*named, *self.clones] if _HASH.fullmatch(revision) else named:
+        for clone in [*named, *self.clones] if COMMIT.fullmatch(revision) else named:
             if commit := clone.resolve(revision):
                 return Tree(clone, commit)
         source, short = url or "its repository", short_revision(revision)
