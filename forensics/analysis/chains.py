@@ -12,6 +12,9 @@ from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
 from forensics.results.graph import EdgeKind
 
+#: How many reconcilers a change is followed up through.
+TALLEST_CHAIN = 6
+
 
 @dataclass(frozen=True, slots=True)
 class Chain:

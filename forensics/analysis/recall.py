@@ -20,10 +20,8 @@ _BY_KIND = 10
 
 def searched_kinds(view: Estate) -> list[GroupKind]:
     """The kinds that are listed, where a live question names no object."""
-    watches = view.registry.watches()
-    whole = (w.kind for w in watches if not (w.label_selector or w.field_selector))
     # A cluster cannot be asked what an object owns, so the usual kinds are listed to find out.
-    return list(dict.fromkeys((*whole, *WORKLOAD_KINDS)))
+    return list(dict.fromkeys((*view.registry.whole_kinds(), *WORKLOAD_KINDS)))
 
 
 def kinds_note(view: Estate) -> str:

@@ -43,8 +43,8 @@ def open_recording(recording: File, with_files: Sequence[File] = ()) -> Iterator
     """A recording, or a file that `import` takes, with more files beside it. Nothing is changed."""
     path, secrets = Path(recording), SecretTokens()
     known = installed().known_kinds()
-    word = path.parts[0].lower() if len(path.parts) == 2 else ""
-    if not path.parent.exists() and any(word in info.names for info in Kinds(known)):
+    word = path.parts[0] if len(path.parts) == 2 else ""
+    if not path.parent.exists() and Kinds(known).has_name(word):
         raise UsageError(
             f"This command takes a recording first, and {path} is none. To ask the live cluster, "
             f"run `forensics why {path}`."

@@ -146,7 +146,7 @@ def _never_stored(findings: Explanation) -> list[str]:
 def _written_by(view: Estate, by: str) -> Callable[[LoggedChange], bool]:
     """A user's name may have a slash too, so only a known kind makes it an object's."""
     word, slash, _ = by.partition("/")
-    if slash and any(word.lower().partition(".")[0] in info.names for info in view.kinds):
+    if slash and view.kinds.has_name(word.partition(".")[0]):
         kinds, name = split_target(view, by)
         return lambda change: any(
             ref.name == name and ref.identity.group_kind in kinds for ref in change.chain[:1]

@@ -19,19 +19,15 @@ class MissingError(UsageError):
 
 def split_target(view: View, target: str) -> tuple[list[GroupKind], str]:
     word, _, name = target.partition("/")
-    if os.path.isfile(target) and not _is_a_kind(view, word.partition(".")[0] * bool(name)):
+    if os.path.isfile(target) and not view.kinds.has_name(word.partition(".")[0] * bool(name)):
         raise UsageError(
             f"{target} is a file, not KIND/NAME. To read it too, give --with {target}."
         )
     if not word or not name:
         guesses = f"deploy/{word or name} or app/{word or name}"
-        example = f"{word}/NAME" if _is_a_kind(view, word) else guesses
+        example = f"{word}/NAME" if view.kinds.has_name(word) else guesses
         raise UsageError(f"{target!r} is not KIND/NAME. Write one word, such as {example}.")
     return [info.kind for info in view.kinds.matching(word)], name
-
-
-def _is_a_kind(view: View, word: str) -> bool:
-    return bool(word) and any(word.lower() in kind.names for kind in view.kinds)
 
 
 def cluster_named(view: View, name: str | None) -> str | None:

@@ -85,6 +85,10 @@ class Kinds:
     def by_resource(self, group: str, plural: str) -> KindInfo | None:
         return self._by_plural.get((group, plural))
 
+    def has_name(self, word: str) -> bool:
+        """Whether a word, without any group, is the name of a kind."""
+        return any(word.lower() in info.names for info in self)
+
     def matching(self, word: str) -> list[KindInfo]:
         """The kinds that `KIND`, `KIND.GROUP` or `KIND.VERSION.GROUP` may mean; at least one."""
         name, _, group = word.lower().partition(".")

@@ -21,6 +21,7 @@ from forensics.reconcilers.base import (
     Reading,
     Syncs,
     Write,
+    origin,
 )
 from forensics.reconcilers.registry import Registry
 from forensics.results.causes import Declaration, SourceRef
@@ -91,6 +92,10 @@ class Estate(ViewWrapper):
     def sources(self, parent: Observation) -> list[SourceRef]:
         syncs = self._syncing(parent)
         return list(syncs.sources(self, parent)) if syncs else []
+
+    def origin(self, link: Link) -> str:
+        """In words, where the link's parent reads its objects from."""
+        return origin(link.parent, self.sources(link.observation) if link.observation else ())
 
     def delivery(self, parent: Observation) -> str | None:
         """Whether a reconciler has applied its source's latest revision."""

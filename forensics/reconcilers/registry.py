@@ -94,6 +94,11 @@ class Registry:
         every = (watch for p in self._profiles for watch in (p.parent, *p.watches) if watch)
         return list(dict.fromkeys(every))
 
+    def whole_kinds(self) -> list[GroupKind]:
+        """The watched kinds of which every object matters."""
+        whole = (w.kind for w in self.watches() if not (w.label_selector or w.field_selector))
+        return list(dict.fromkeys(whole))
+
     def known_kinds(self) -> list[KindInfo]:
         """The watched kinds that are not Kubernetes' own."""
         own = Kinds()

@@ -14,11 +14,11 @@ from forensics.render.story import (
     will_it_hold,
 )
 from forensics.render.words import confidence_text, seconds_text, series
+from forensics.results.causes import weakest
 from forensics.results.changed_back import ChangedBack, Side
 from forensics.results.deletions import Deletion
 from forensics.results.document import ObjectRef
 from forensics.results.explanation import Explanation
-from forensics.results.findings import Confidence
 from forensics.results.sync_loops import SyncLoop
 
 _NAMED = 10
@@ -98,7 +98,7 @@ def deletion_story(group: Sequence[Deletion], along: Sequence[Deletion]) -> Stor
     first, several = group[0], len({found.object.identity for found in group}) > 1
     subject = deletions.kinds_text(group) if several else str(first.object)
     how = deletions.how_text(first)
-    weakest = max((found.confidence for found in group), key=list(Confidence).index)
+    level = weakest(found.confidence for found in group)
     names = [f"{x.object}{', since created again' * x.came_back}" for x in group]
     return Story(
         word="DELETED",
@@ -117,7 +117,7 @@ def deletion_story(group: Sequence[Deletion], along: Sequence[Deletion]) -> Stor
             "with them" if several else "with it": [deletions.kinds_text(along)] if along else [],
             "why then": first.occasion,
             "chain": [chain_text(first.chain, subject)] if first.chain else [],
-            confidence_text(weakest, "seen"): first.evidence,
+            confidence_text(level, "seen"): first.evidence,
             "unknown": unique(text for found in group for text in found.unknown),
         },
     )

@@ -1,7 +1,7 @@
 """Why a reconciler wrote what it did."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from enum import StrEnum
 
@@ -117,6 +117,10 @@ class Confidence(StrEnum):
     PROVEN = "proven"
     INFERRED = "inferred"
     UNKNOWN = "unknown"
+
+
+def weakest(levels: Iterable[Confidence]) -> Confidence:
+    return max(levels, key=list(Confidence).index)
 
 
 class Setting(Document):

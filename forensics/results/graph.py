@@ -56,6 +56,8 @@ FINDING_EDGES = frozenset({EdgeKind.REVERT, EdgeKind.OVERWRITE, EdgeKind.FIGHT})
     EdgeKind.DELETION,
 }
 INCIDENT_EDGES = FINDING_EDGES | {EdgeKind.EDIT}
+#: The owner that is named no longer exists.
+ORPHANED = (EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER)
 
 
 class Node(Document):

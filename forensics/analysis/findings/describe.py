@@ -78,7 +78,7 @@ def fight(history: History, found: FightRounds) -> Fight:
     sides, last = found.sides, found.rounds[-1].version
     parties = [ref_of(claim.link) for claim, _ in sides]
     doubts = unseen_between(history, found.rounds[0], found.rounds[-1])
-    proven = not doubts and all(a.named and a.claim and a.claim.tied for a in found.rounds)
+    proven = not doubts and all(a.is_proven for a in found.rounds)
     return Fight(
         id=finding_id("fight", *last.identity[1:], format_path(found.path), *parties),
         object=ObjectRef.of(last),
@@ -158,7 +158,7 @@ def doubtful_recreation(recreation: Recreation) -> Lead:
         summary = f"deleted by {deleter.account} and created again, perhaps by design"
         settle = f"the log of whatever runs as {deleter.account}"
         if (creator := recreation.creator).actor is Actor.CLIENT:
-            who = creator.person or creator.account or creator.manager
+            who = creator.name
             summary = f"deleted by {deleter.account}, and created again by {who}"
     return Lead(
         id=version_id("lead", version, ()),

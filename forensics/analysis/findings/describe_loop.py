@@ -83,7 +83,7 @@ def _write(each: Round, loop: Reapplies) -> FieldWrite:
 
 
 def _is_proven(write: Author | None) -> bool:
-    return bool(write and write.named and write.claim and write.claim.tied)
+    return write is not None and write.is_proven
 
 
 def _admission(found: SyncLoop, last: Round) -> None:

@@ -28,8 +28,7 @@ def _findings_of(view: Estate, version: Observation) -> Iterator[tuple[str, str]
     for undone in tracker.replacements:
         own = undone.revert.version.resource_version == version.resource_version
         if own and undone.judgement in _UNDOINGS:
-            edit = undone.edit
-            whose = edit.person or edit.account or edit.manager
+            whose = undone.edit.name
             yield (
                 describe.version_id("revert", version, undone.path),
                 f"that write was itself {_UNDOINGS[undone.judgement]}, of an edit by "

@@ -72,7 +72,7 @@ def _of_recalled(view: Estate, link: Link, asked: Edit, edit: Author, writer: Au
 
 def who_changed(change: AttributedWrite) -> str:
     author = change.author(change.changes[0].path)
-    who = author.person or author.account or author.manager or "an unknown writer"
+    who = author.name or "an unknown writer"
     if author.claim:
         who = f"{author.claim.link.parent} ({author.mechanism.value})"
     fields = ", ".join(format_path(each.path) for each in change.changes)

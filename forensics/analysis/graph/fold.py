@@ -6,13 +6,12 @@ import networkx as nx
 
 from forensics.analysis.graph.incident import first_and_last
 from forensics.analysis.graph.network import Network, node_id
-from forensics.results.findings import Confidence
-from forensics.results.graph import INCIDENT_EDGES, Edge, EdgeKind, Graph, Node, NodeType
+from forensics.results.causes import weakest
+from forensics.results.graph import INCIDENT_EDGES, ORPHANED, Edge, EdgeKind, Graph, Node, NodeType
 
 # The fewest siblings that fold, tried in turn until the graph fits.
 _SMALLEST = (8, 5, 3)
 _FITS = 30
-_NOTABLE = (EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER)
 _OUTSIDE = (NodeType.SOURCE, NodeType.MANAGER, NodeType.WRITER)
 
 
@@ -62,7 +61,7 @@ def _marks(network: Network, layers: list[list[str]]) -> dict[str, set[Hashable]
     marks: dict[str, set[Hashable]] = {}
     for id in (id for layer in reversed(layers) for id in layer):
         edges = network.into(id)
-        marks[id] = {(e.kind, e.conflict) for e in edges if e.kind in _NOTABLE or e.conflict}
+        marks[id] = {(e.kind, e.conflict) for e in edges if e.kind in ORPHANED or e.conflict}
         if network[id].focus or any(edge.kind in INCIDENT_EDGES for edge in edges):
             marks[id].add(id)
         for edge in network.out_of(id):
@@ -152,6 +151,6 @@ def _merged_edge(group: list[Edge], home: dict[str, str]) -> Edge:
         "findings": list(dict.fromkeys(id for edge in group for id in edge.findings)),
         "rounds": sum(edge.rounds for edge in group),
         "writes": first_and_last(write for edge in group for write in edge.writes),
-        "confidence": max(confidences, key=list(Confidence).index, default=None),
+        "confidence": weakest(confidences) if confidences else None,
     }
     return first.model_copy(update=ends | summed)

@@ -14,13 +14,13 @@ from forensics.analysis.graph.walk import Walk
 from forensics.evidence.view import Presence
 from forensics.kube.times import from_datetime
 from forensics.reconcilers.estate import Estate
+from forensics.results.causes import weakest
 from forensics.results.deletions import Deletion
 from forensics.results.document import FieldValue, ObjectRef
 from forensics.results.explanation import Explanation, Finding
-from forensics.results.findings import Confidence, FieldWrite, TimeBounds, Writer
+from forensics.results.findings import FieldWrite, TimeBounds, Writer
 from forensics.results.graph import Edge, EdgeKind, EdgeWrite, Node, NodeType
 
-_WEAKNESS = list(Confidence).index
 _FIGHT_ROUNDS = 4
 
 
@@ -129,7 +129,7 @@ def draw_findings(network: Network, view: Estate, explanation: Explanation) -> N
             held.writes += edge.writes
             held.revision = edge.revision or held.revision
             if held.confidence and edge.confidence:
-                held.confidence = max(held.confidence, edge.confidence, key=_WEAKNESS)
+                held.confidence = weakest((held.confidence, edge.confidence))
     for edge in network.edges():
         if id(edge) in versions:
             first, *rest = versions[id(edge)]

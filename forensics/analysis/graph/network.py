@@ -12,14 +12,13 @@ from forensics.kube.identity import Identity
 from forensics.reconcilers.base import Link
 from forensics.reconcilers.estate import Estate
 from forensics.results.document import ObjectRef
-from forensics.results.graph import Edge, EdgeKind, Graph, Node, NodeType
+from forensics.results.graph import ORPHANED, Edge, EdgeKind, Graph, Node, NodeType
 
 Digraph: TypeAlias = "nx.MultiDiGraph[str]"
 #: An edge, with the node that it comes from.
 Tie: TypeAlias = tuple[Node, Edge]
 
 _CLAIMS = (EdgeKind.TRACKING, EdgeKind.CONTENDER)
-_ORPHANED = (EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER)
 _TYPE_ORDER = {kind: number for number, kind in enumerate(NodeType)}
 _EDGE_ORDER = {kind: number for number, kind in enumerate(EdgeKind)}
 
@@ -49,7 +48,7 @@ def named_node(type: NodeType, kind: str, name: str) -> Node:
 
 
 def parent_node(link: Link) -> Node:
-    if link.relation in _ORPHANED:
+    if link.relation in ORPHANED:
         return object_node(link.parent, link.uid, Presence.ABSENT)
     if link.observation:
         return seen_node(link.observation)

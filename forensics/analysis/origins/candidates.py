@@ -3,13 +3,15 @@
 import base64
 import json
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from forensics.analysis.origins.rendering import Field
 from forensics.kube.paths import Key, Path
 from forensics.kube.quantities import same_quantity
+from forensics.recipes import editing
 from forensics.recipes.inputs import File, Inputs
 from forensics.recipes.positions import RAW, Malformed, Node, Scalar, parse, read, scalars
 from forensics.recipes.recipe import KUSTOMIZATION_NAMES
@@ -56,6 +58,17 @@ def texts(value: Any) -> list[str]:
         if (decoded := base64.b64decode(value, validate=True).decode()).strip().isprintable():
             return list(dict.fromkeys((value, decoded)))
     return [value]
+
+
+def with_values(values: Mapping[Line, Any]) -> dict[File, str]:
+    """The new text of each file, once these lines have these values."""
+    files: dict[File, list[Line]] = defaultdict(list)
+    for line in values:
+        files[line.file].append(line)
+    return {
+        file: editing.replace(own[0].source, [(line.scalar, values[line]) for line in own])
+        for file, own in files.items()
+    }
 
 
 class Candidates:

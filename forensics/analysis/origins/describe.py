@@ -15,10 +15,9 @@ from forensics.recipes.inputs import Inputs, Tree
 from forensics.recipes.recipe import Recipe
 from forensics.recipes.repository import Commit
 from forensics.reconcilers import managers
-from forensics.results.causes import Confidence, Origin, Place, Setting
+from forensics.results.causes import Confidence, Origin, Place, Setting, weakest
 from forensics.results.document import FieldValue, ObjectRef
 
-_WEAKEST_FIRST = [Confidence.UNKNOWN, Confidence.INFERRED, Confidence.PROVEN]
 _LOCATION = ("repository", "revision", "file", "line")
 _COMMIT = ("commit", "author", "email", "time", "subject")
 
@@ -50,7 +49,7 @@ def fail(origin: Origin, reason: str) -> None:
 
 
 def _lower(origin: Origin, confidence: Confidence, reason: str | None) -> None:
-    origin.confidence = min(origin.confidence, confidence, key=_WEAKEST_FIRST.index)
+    origin.confidence = weakest((origin.confidence, confidence))
     origin.reason = " ".join(filter(None, (origin.reason, reason))) or None
 
 

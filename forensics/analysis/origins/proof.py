@@ -3,11 +3,10 @@
 Every candidate gets a mark of its own, so one rendering shows which of them reaches the field.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from forensics.analysis.origins.candidates import Candidates, Line, texts
+from forensics.analysis.origins.candidates import Candidates, Line, texts, with_values
 from forensics.analysis.origins.rendering import MARK, Probe
 from forensics.kube.values import ABSENT, show
 from forensics.recipes import editing
@@ -76,8 +75,7 @@ def flipped(line: Line) -> dict[File, str]:
     """Its file, if it says true or false, with the other."""
     if show(line.scalar.node.value).strip('"') not in ("true", "false"):
         return {}
-    change = line.scalar, _flipped(line.scalar.node.value)
-    return {line.file: editing.replace(line.source, [change])}
+    return with_values({line: _flipped(line.scalar.node.value)})
 
 
 class _Search:
@@ -145,13 +143,7 @@ class _Search:
         if (left := self._left) <= 0:
             return self._value
         self._left = left - 1
-        files: dict[File, list[Line]] = defaultdict(list)
-        for line in changes:
-            files[line.file].append(line)
-        edited = {
-            file: editing.replace(own[0].source, [(line.scalar, changes[line]) for line in own])
-            for file, own in files.items()
-        }
+        edited = with_values(changes)
         try:
             manifest = self._probe.manifest(self._inputs.replacing(edited))
         except Unavailable:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from forensics.analysis.chains import TALLEST_CHAIN
 from forensics.analysis.origins import commits, describe, guessing, joint, proof, syncs, unknowable
 from forensics.analysis.origins.candidates import Line
 from forensics.analysis.origins.questions import Question, Trace, probes, renders_live
@@ -21,8 +22,6 @@ from forensics.reconcilers.estate import Estate
 from forensics.results.causes import Confidence, Origin, Setting
 from forensics.results.document import ObjectRef
 
-_HIGHEST = 6
-
 
 class Tracer:
     def __init__(self, workshop: Workshop) -> None:
@@ -31,7 +30,7 @@ class Tracer:
     def trace(self, view: Estate, question: Question) -> Trace | None:
         """None if no reconciler renders the object, or if no clone was named and none serves."""
         child, path = question.version, question.path
-        if question.depth > _HIGHEST:
+        if question.depth > TALLEST_CHAIN:
             return None
         for link in [question.link] if question.link else view.governors(child, path or None):
             renders = isinstance(link.reconciler, Renders)

@@ -3,9 +3,10 @@
 import shlex
 from collections.abc import Iterator
 
+from forensics.analysis.chains import TALLEST_CHAIN
 from forensics.analysis.patches import effects
 from forensics.analysis.patches.branches import Branch, Patched
-from forensics.analysis.patches.stages import HIGHEST, Stage, Stages
+from forensics.analysis.patches.stages import Stage, Stages
 from forensics.analysis.plans.predict import forecast
 from forensics.analysis.plans.why import refusals
 from forensics.kube.diff import diff
@@ -41,7 +42,7 @@ def on_the_way(
         if stage.upcoming.packaged:
             yield f"{stage.upcoming.packaged} Raise it along with this patch."
     for version in (given.version for given in stage.upcoming.recipe.objects):
-        if depth < HIGHEST and (made := stages.maker(version)):
+        if depth < TALLEST_CHAIN and (made := stages.maker(version)):
             for change in diff(old.objects[version.identity], new.objects[version.identity]):
                 above = Edit(version, change.path, change.new)
                 yield from on_the_way(stages, *made, above, patched, depth + 1)

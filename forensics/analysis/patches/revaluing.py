@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
-from forensics.analysis.origins.candidates import Line
+from forensics.analysis.origins.candidates import Line, with_values
 from forensics.kube.paths import Path
 from forensics.kube.scalars import plain
 from forensics.kube.values import ABSENT
@@ -36,13 +35,13 @@ def revalued(lines: Sequence[Line], old: Any, new: Any) -> Iterator[Proposal]:
     before, after = spelt(old), spelt(new)
     for line in reversed(lines):
         for text in dict.fromkeys(_texts(line.scalar.text, before, after)):
-            yield from (_replaced({line: value}) for value in _typed(line, text, new))
+            yield from (with_values({line: value}) for value in _typed(line, text, new))
     if len(lines) > 1 and (parts := _split(lines, before, after)):
-        yield _replaced({line: next(_typed(line, text, text)) for line, text in parts.items()})
+        yield with_values({line: next(_typed(line, text, text)) for line, text in parts.items()})
     for line in lines[-1:]:
-        yield from (_replaced({line: value}) for value in _typed(line, after, new))
+        yield from (with_values({line: value}) for value in _typed(line, after, new))
         if line.is_data:
-            yield _replaced({line: new})
+            yield with_values({line: new})
 
 
 def spelt(value: Any) -> str:
@@ -90,16 +89,6 @@ def _typed(line: Line, text: str, new: Any) -> Iterator[Any]:
     yield text
     if not line.is_data and isinstance(new, str):
         yield json.dumps(text)
-
-
-def _replaced(values: Mapping[Line, Any]) -> Proposal:
-    files: dict[File, list[Line]] = defaultdict(list)
-    for line in values:
-        files[line.file].append(line)
-    return {
-        file: editing.replace(own[0].source, [(line.scalar, values[line]) for line in own])
-        for file, own in files.items()
-    }
 
 
 def _restructured(lines: Sequence[Line], new: Any) -> Iterator[Proposal]:

@@ -5,13 +5,14 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from forensics.analysis.chains import TALLEST_CHAIN
 from forensics.analysis.origins import proof
 from forensics.analysis.origins.candidates import Line
 from forensics.analysis.origins.rendering import Field, Probe
 from forensics.analysis.patches.adding import Additions
 from forensics.analysis.patches.branches import Branch, Patched
 from forensics.analysis.patches.revaluing import Proposal, revalued
-from forensics.analysis.patches.stages import HIGHEST, Stage, Stages
+from forensics.analysis.patches.stages import Stage, Stages
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, format_path, get, put
 from forensics.kube.quantities import same_quantity
@@ -97,7 +98,7 @@ class Search:
             return
         identity, goal = settings[0]
         parts = list(editing.differences(inputs.object(identity), goal))
-        if not parts or len(settings) > 1 or depth > HIGHEST:
+        if not parts or len(settings) > 1 or depth > TALLEST_CHAIN:
             return
         holders = (given.version for given in stage.upcoming.recipe.objects)
         made = self._stages.maker(next(v for v in holders if v.identity == identity))

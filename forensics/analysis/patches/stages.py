@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from forensics.analysis.chains import TALLEST_CHAIN
 from forensics.analysis.origins.rendering import Field, Probe
 from forensics.analysis.patches.branches import Branch, Branches, Patched, Sought
 from forensics.evidence.observations import Observation
@@ -17,8 +18,6 @@ from forensics.recipes.recipe import Checkout, Given, Upcoming, Workshop
 from forensics.recipes.repository import Unavailable
 from forensics.reconcilers.base import Link, Renders
 from forensics.reconcilers.estate import Estate
-
-HIGHEST = 6
 
 
 @dataclass(eq=False)
@@ -103,7 +102,7 @@ class Stages:
     def _next(self, given: Given, patched: Patched | None, below: tuple[Stage, ...]) -> Object:
         """An object that cannot be rendered stays as it is."""
         made = self.maker(given.version)
-        if made is None or made[1] in below or len(below) > HIGHEST:
+        if made is None or made[1] in below or len(below) > TALLEST_CHAIN:
             return given.object
         stage, version = made[1], given.version
         inputs = self.inputs(stage, patched, below)

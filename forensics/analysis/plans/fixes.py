@@ -14,7 +14,6 @@ from forensics.kube.paths import Path, format_path, get
 from forensics.kube.tokens import contains_token
 from forensics.kube.values import ABSENT, same
 from forensics.reconcilers.base import UNSPECIFIED, Edit, Fixable, Link
-from forensics.reconcilers.base.edits import origin
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.managers import Nature
 from forensics.results.document import FieldValue, ObjectRef
@@ -135,7 +134,7 @@ def _places(plan: Plan, edit: Edit) -> Iterator[str]:
     view = plan.view
     for link in view.governors(edit.target, edit.path):
         for above in view.governors(link.observation) if link.observation else ():
-            yield origin(above.parent, view.sources(above.observation) if above.observation else ())
+            yield view.origin(above)
 
 
 def _summary(plan: Plan) -> str:

@@ -8,7 +8,7 @@ from forensics.analysis.plans.overlay import Overlay
 from forensics.analysis.plans.plan import Plan
 from forensics.kube.paths import Key, Path, format_path
 from forensics.kube.values import ABSENT, dig
-from forensics.reconcilers.base import Edit, Fixable, Link, Reapplies, Remedy, origin
+from forensics.reconcilers.base import Edit, Fixable, Link, Reapplies, Remedy
 from forensics.reconcilers.estate import Estate
 from forensics.results.fixes import FixKind
 from forensics.results.sync_loops import LoopCause
@@ -99,7 +99,7 @@ def _in_the_source(
         for remedy in filter(None, remedies):
             yield Plan(FixKind.LASTING, Overlay(view), (remedy,))
         return
-    place = origin(link.parent, view.sources(link.observation) if link.observation else ())
+    place = view.origin(link)
     fields = " and ".join(format_path(edit.path) for edit in edits)
     what = f"{fields} of {target.identity}"
     effects: tuple[str, ...]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from forensics.analysis.chains import TALLEST_CHAIN
 from forensics.analysis.plans import comeback
 from forensics.analysis.plans.overlay import Overlay
 from forensics.analysis.plans.plan import Plan
@@ -13,14 +14,13 @@ from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, get
 from forensics.kube.tokens import contains_token
 from forensics.kube.values import ABSENT, same
-from forensics.reconcilers.base import Edit, Fixable, Link, Recreates, Remedy, Stance, origin
+from forensics.reconcilers.base import Edit, Fixable, Link, Recreates, Remedy, Stance
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.kubernetes import builtin
 from forensics.results.fixes import FixKind
 from forensics.results.governance import Verdict
 from forensics.results.graph import EdgeKind
 
-_TALLEST_CHAIN = 6
 _MAKERS = (EdgeKind.CONTROLLER, EdgeKind.OPERATOR)
 _THEN_EDIT = "That only lets your edit stand: once it has arrived, make the edit."
 
@@ -193,7 +193,7 @@ def _pause(
     plan: Plan, link: Link, edit: Edit, enough: Verdict, below: tuple[Identity, ...]
 ) -> Plan | None:
     """The first of one loop's remedies that works, and that the loops above would let stand."""
-    if link.parent in below or len(below) > _TALLEST_CHAIN:
+    if link.parent in below or len(below) > TALLEST_CHAIN:
         return None
     link = _refreshed(plan, link)
     for remedy in _pauses(plan.view, link, plan.view.rebase(edit)):
@@ -249,7 +249,7 @@ def _lasting(view: Estate, remedy: Remedy, edit: Edit, below: tuple[Identity, ..
             return None
         # Whatever a source declares at all is changed there, even where a live edit would stay.
         above = next(iter(view.governors(step.target)), None)
-        if above and above.parent not in below and len(below) <= _TALLEST_CHAIN:
+        if above and above.parent not in below and len(below) <= TALLEST_CHAIN:
             higher = _carried_up(view, remedy, above)
             return _lasting(view, higher, edit, (*below, above.parent)) if higher else None
         outlook = forecast(plan.view, plan.view.rebase(step))
@@ -286,7 +286,7 @@ def _placed(view: Estate, link: Link, remedy: Remedy) -> Remedy:
     if remedy.edits or remedy.source_edit or not (link.observation and link.relation in _MAKERS):
         return remedy
     for above in view.governors(link.observation)[:1]:
-        place = origin(above.parent, view.sources(above.observation) if above.observation else ())
+        place = view.origin(above)
         effect = f"{above.parent} manages {link.parent}, so make the change in {place}."
         return replace(remedy, side_effects=(effect, *remedy.side_effects))
     return remedy

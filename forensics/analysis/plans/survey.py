@@ -15,7 +15,7 @@ _PASSED_OVER = {*CHATTER, POD, REPLICA_SET}
 
 def survey(view: Estate, namespace: str | None = None) -> list[Observation]:
     """Reconcilers' own objects everywhere, since a pause reaches up its chain, and the rest."""
-    own = _own_kinds(view)
+    own = view.registry.whole_kinds()
     found = _listed(view, own, None, namespace)
     if view.live:
         members = [
@@ -49,15 +49,13 @@ def _of_kind(namespace: str | None, fallback: str | None, view: Estate, kind: Gr
 
 def unseen_kinds(view: Estate, namespace: str | None = None) -> list[str]:
     """Reconcilers' kinds that were forbidden, and those that lead to syncs and were not seen."""
-    seen = ((kind, _of_kind(None, namespace, view, kind).presence) for kind in _own_kinds(view))
+    seen = (
+        (kind, _of_kind(None, namespace, view, kind).presence)
+        for kind in view.registry.whole_kinds()
+    )
     return [
         kind.kind
         for kind, presence in seen
         if presence is Presence.FORBIDDEN
         or (presence is not Presence.FOUND and view.registry.leads_to_syncs(kind))
     ]
-
-
-def _own_kinds(view: Estate) -> list[GroupKind]:
-    watches = (w for w in view.registry.watches() if not (w.label_selector or w.field_selector))
-    return list(dict.fromkeys(watch.kind for watch in watches))

@@ -68,6 +68,11 @@ class Author:
         return self.audit.user if self.audit else ""
 
     @property
+    def name(self) -> str:
+        """The most exact one that is known."""
+        return self.person or self.account or self.manager
+
+    @property
     def reconciles(self) -> bool:
         return self.actor is Actor.RECONCILER
 
@@ -80,6 +85,11 @@ class Author:
         """It has a name, and is neither a known client nor a reconciler."""
         named = bool(self.manager or self.account)
         return self.actor is Actor.CONTROLLER or (self.actor is Actor.UNKNOWN and named)
+
+    @property
+    def is_proven(self) -> bool:
+        """The writer is named, and tied to a reconciler's object."""
+        return bool(self.named and self.claim and self.claim.tied)
 
     @property
     def began(self) -> Time | None:

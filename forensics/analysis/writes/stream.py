@@ -12,7 +12,8 @@ from forensics.evidence.query import Query
 from forensics.kube.diff import Change, diff
 from forensics.kube.paths import Path, overlap
 from forensics.kube.times import SECOND
-from forensics.kube.values import same, string, without_empties
+from forensics.kube.values import same, without_empties
+from forensics.reconcilers import events
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.registry import CHATTER
 from forensics.results.findings import Writer
@@ -91,8 +92,7 @@ class AttributedWrite:
         """What an Event says."""
         identity = self.version.identity
         is_event = identity.kind == "Event" and identity.group_kind in CHATTER
-        body = self.version.object if is_event else {}
-        return string(body, "message") or string(body, "note")
+        return events.message(self.version) if is_event else ""
 
     def author(self, path: Path = ()) -> Author:
         """Who wrote a field; without a path, who made the version."""

@@ -15,7 +15,7 @@ from forensics.reconcilers.base.profile import Profile
 from forensics.reconcilers.base.writes import Write
 from forensics.results.causes import Action, Mechanism
 from forensics.results.governance import Verdict
-from forensics.results.graph import EdgeKind
+from forensics.results.graph import ORPHANED, EdgeKind
 
 _UNREAD = {
     Presence.FORBIDDEN: "reading that is forbidden",
@@ -116,7 +116,7 @@ class Link:
 
     @property
     def governs(self) -> bool:
-        return self.relation not in (EdgeKind.OWNER, EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER)
+        return self.relation not in (EdgeKind.OWNER, *ORPHANED)
 
     @property
     def is_object(self) -> bool:

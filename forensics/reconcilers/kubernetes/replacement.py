@@ -14,7 +14,7 @@ from forensics.reconcilers.base import Consequence, Link, Remedy, Stance
 from forensics.reconcilers.kubernetes import builtin
 from forensics.reconcilers.kubernetes.dependents import CLAIM
 from forensics.results.governance import Timing, Verdict
-from forensics.results.graph import EdgeKind
+from forensics.results.graph import ORPHANED
 
 
 def by_owner(link: Link, child: Observation) -> Stance:
@@ -46,7 +46,6 @@ def without_owners(view: View, child: Observation, owners: list[Link]) -> Iterat
     if not owners or any(link.observation for link in owners):
         return
     names = " and ".join(str(link.parent) for link in owners)
-    gone = (EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER)
     kinds = [link.parent.group_kind for link in owners]
     # It waits for ever on a kind that is not served, or that cannot own a cluster-scoped object.
     resolves = all(
@@ -55,7 +54,7 @@ def without_owners(view: View, child: Observation, owners: list[Link]) -> Iterat
     place = (
         f" in namespace {own.namespace}" if any(link.parent.namespace for link in owners) else ""
     )
-    if resolves and all(link.relation in gone for link in owners):
+    if resolves and all(link.relation in ORPHANED for link in owners):
         reason = (
             f"There is no {names} with that UID{place}, so the garbage collector deletes {own}."
         )

@@ -13,7 +13,16 @@ from forensics.render.words import plural
 from forensics.results.causes import Mechanism, short_revision
 from forensics.results.deletions import DeletionCause
 from forensics.results.findings import Confidence
-from forensics.results.graph import FINDING_EDGES, Edge, EdgeKind, EdgeWrite, Graph, Node, NodeType
+from forensics.results.graph import (
+    FINDING_EDGES,
+    ORPHANED,
+    Edge,
+    EdgeKind,
+    EdgeWrite,
+    Graph,
+    Node,
+    NodeType,
+)
 from forensics.results.sync_loops import LoopCause
 
 
@@ -52,7 +61,7 @@ _PRESENCE = {
     Presence.NOT_RECORDED: "not recorded",
     Presence.IN_GAP: "not watched then",
 }
-_SUSPECT = (EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER, EdgeKind.CONTENDER)
+_SUSPECT = (*ORPHANED, EdgeKind.CONTENDER)
 _FIELDS_SHOWN = 3
 _EDIT_ARROWS = 5
 

@@ -12,7 +12,7 @@ from forensics.render.graph.labels import (
     picture_lines,
     shorten,
 )
-from forensics.results.graph import FINDING_EDGES, EdgeKind, Graph, NodeType
+from forensics.results.graph import FINDING_EDGES, ORPHANED, EdgeKind, Graph, NodeType
 
 _SHAPES = {
     NodeType.OBJECT: "({})",
@@ -27,7 +27,7 @@ _ARROWS = {
     **dict.fromkeys(EdgeKind, "-.->"),
     **dict.fromkeys((EdgeKind.CONTROLLER, EdgeKind.OWNER, EdgeKind.EDIT), "-->"),
     EdgeKind.COLLECTED: "--x",
-    **dict.fromkeys((EdgeKind.STALE_OWNER, EdgeKind.DANGLING_OWNER), "-.-x"),
+    **dict.fromkeys(ORPHANED, "-.-x"),
     **dict.fromkeys(FINDING_EDGES, "==>"),
     EdgeKind.AUTOSCALER: "--o",
 }

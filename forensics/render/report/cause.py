@@ -9,7 +9,7 @@ from forensics.render import markdown as md
 from forensics.render.origins import commit_text, doubts
 from forensics.render.report.names import Names
 from forensics.render.terminal import located
-from forensics.results.causes import Origin
+from forensics.results.causes import Origin, weakest
 from forensics.results.deletions import Deletion
 from forensics.results.document import ObjectRef
 from forensics.results.explanation import Explanation, Finding
@@ -62,7 +62,7 @@ class Cause(ABC):
 
     @property
     def confidence(self) -> Confidence:
-        return max((finding.confidence for finding in self.findings), key=list(Confidence).index)
+        return weakest(finding.confidence for finding in self.findings)
 
     @property
     def verdict(self) -> str:
