@@ -258,6 +258,17 @@ def test_an_orphan_did_not_go_with_its_owner(story):
     assert explain(story.save(), child).deletions[0].cause == "unknown"
 
 
+def test_it_did_not_go_with_one_owner_while_another_stands_in_no_namespace(story):
+    parent = story.create(manifest("example.com/v1", "Widget", "w"))
+    other = story.create({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n"}})
+    child = owned(story, parent, "ConfigMap", "c", "v1")
+    owners = [*story.owned_by(parent), *story.owned_by(other, controller=False)]
+    story.set(child, {"metadata.ownerReferences": owners})
+    story.wait(10).delete(parent)
+    story.delete(child)
+    assert explain(story.save(), child).deletions[0].cause == "unknown"
+
+
 @logs
 def test_a_namespace_takes_its_objects(story, audit):
     namespace = story.create(

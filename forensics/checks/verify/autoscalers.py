@@ -5,12 +5,13 @@ from forensics.checks.verify.state import State
 from forensics.evidence.observations import Observation
 from forensics.kube import managed
 from forensics.kube.conditions import behind, condition
-from forensics.kube.identity import AUTOSCALER, GroupKind
+from forensics.kube.identity import AUTOSCALER
 from forensics.kube.times import SECOND
-from forensics.kube.values import dig, mappings, string
+from forensics.kube.values import dig, mappings
 from forensics.kube.well_known import REPLICAS
 from forensics.reconcilers import declared
 from forensics.reconcilers.estate import Estate
+from forensics.reconcilers.kubernetes.dependents import owner_of
 from forensics.results.receipts import ReceiptVerdict as V
 
 #: New Pods have no metrics at first. This is the controller's own CPU initialization period.
@@ -54,8 +55,8 @@ def _stopped(view: Estate, scaler: Observation, target: Observation | None) -> S
     if target and _declares_zero(target):
         return State(V.PASS, f"{stopped}, as that object's manifest says")
     for ref in mappings(scaler.object, "metadata", "ownerReferences"):
-        identity = scaler.identity.sibling(GroupKind.of(ref), string(ref, "name"))
-        owner = view.get(identity).observation
+        identity, lookup = owner_of(view, scaler.identity, ref)
+        owner = lookup.observation
         if owner is None:
             return State(V.INCONCLUSIVE, f"{stopped}; {identity} may intend that, and was not seen")
         if dig(owner.object, "spec", "scaleTargetRef"):

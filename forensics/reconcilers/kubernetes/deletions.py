@@ -9,10 +9,11 @@ from forensics.kube.conditions import job_ending
 from forensics.kube.identity import NAMESPACE, POD, REPLICA_SET, SERVICE, GroupKind, Identity
 from forensics.kube.times import SECOND, Time
 from forensics.kube.users import KUBE_SYSTEM, is_account_of
-from forensics.kube.values import dig, mappings, string, strings
+from forensics.kube.values import dig, mappings, strings
 from forensics.kube.well_known import REVISIONS_KEPT
 from forensics.reconcilers import endings, events, managers
 from forensics.reconcilers.base import DeletionClaim, Link, Reconciler, Write
+from forensics.reconcilers.kubernetes.dependents import owner_of
 from forensics.results.causes import Mechanism
 from forensics.results.deletions import DeletionCause
 from forensics.results.graph import EdgeKind
@@ -32,8 +33,7 @@ def collected(view: View, link: Link, write: Write) -> DeletionClaim | None:
     if parent is None or not _releases(view, parent, write):
         return None
     for ref in owners:
-        other = view.get(write.after.identity.sibling(GroupKind.of(ref), string(ref, "name")))
-        seen = other.observation
+        seen = owner_of(view, write.after.identity, ref)[1].observation
         is_rival = seen and seen.uid == ref.get("uid") and seen.uid != link.uid
         if is_rival and seen and not write.audit and not endings.is_going(seen):
             return None

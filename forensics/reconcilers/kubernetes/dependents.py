@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from forensics.evidence.observations import Observation
-from forensics.evidence.view import View
+from forensics.evidence.view import Lookup, View
 from forensics.kube.definitions import CRD, defined_kind
 from forensics.kube.identity import (
     CONFIG_MAP,
@@ -14,7 +14,7 @@ from forensics.kube.identity import (
     GroupKind,
     Identity,
 )
-from forensics.kube.values import mappings, string, strings
+from forensics.kube.values import Object, mappings, string, strings
 
 CLAIM, VOLUME = GroupKind("", "PersistentVolumeClaim"), GroupKind("", "PersistentVolume")
 #: Those that an application is usually made of.
@@ -42,6 +42,21 @@ def children(view: View, parent: Observation, kind: GroupKind) -> list[Observati
             for ref in mappings(child.object, "metadata", "ownerReferences")
         )
     ]
+
+
+def owner_of(view: View, child: Identity, ref: Object) -> tuple[Identity, Lookup]:
+    """Whatever has the name in an ownerReference: beside the child, or else in no namespace."""
+    kind = GroupKind.of(ref)
+    namespace = None if view.kinds.info(kind).namespaced else ""
+    identity = child.sibling(kind, string(ref, "name"), namespace)
+    lookup = view.get(identity)
+    if lookup.observation is None and not view.live and identity.namespace:
+        # Imported files do not say which custom kinds are cluster-scoped.
+        unscoped = identity._replace(namespace="")
+        other = view.get(unscoped)
+        if other.last_seen and other.last_seen.uid == string(ref, "uid"):
+            return unscoped, other
+    return identity, lookup
 
 
 def collected(
@@ -116,10 +131,9 @@ def _contents(view: View, doomed: Observation, kinds: Sequence[GroupKind]) -> It
 def _has_another_owner(view: View, child: Observation, gone: set[str]) -> bool:
     """An object is collected only with the last of its owners."""
     for ref in mappings(child.object, "metadata", "ownerReferences"):
-        kind, uid = GroupKind.of(ref), string(ref, "uid")
+        uid = string(ref, "uid")
         if uid and uid not in gone:
-            home = None if view.kinds.info(kind).namespaced else ""
-            owner = view.get(child.identity.sibling(kind, string(ref, "name"), home)).last_seen
+            owner = owner_of(view, child.identity, ref)[1].last_seen
             if owner and owner.uid == uid:
                 return True
     return False

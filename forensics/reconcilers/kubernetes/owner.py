@@ -33,6 +33,7 @@ from forensics.reconcilers.base import (
 )
 from forensics.reconcilers.kubernetes import deletions, replacement
 from forensics.reconcilers.kubernetes.builtin import is_built_in
+from forensics.reconcilers.kubernetes.dependents import owner_of
 from forensics.results.causes import Declaration, Mechanism
 from forensics.results.document import FieldValue
 from forensics.results.governance import Verdict
@@ -50,14 +51,7 @@ def owner_links(
         kind, uid = GroupKind.of(ref), string(ref, "uid")
         if only not in (None, kind):
             continue
-        namespace = None if view.kinds.info(kind).namespaced else ""
-        identity = child.identity.sibling(kind, string(ref, "name"), namespace)
-        lookup = view.get(identity)
-        if lookup.observation is None and not view.live and identity.namespace:
-            # Imported files do not say which custom kinds are cluster-scoped.
-            unscoped = identity._replace(namespace="")
-            if (other := view.get(unscoped)).last_seen and other.last_seen.uid == uid:
-                identity, lookup = unscoped, other
+        identity, lookup = owner_of(view, child.identity, ref)
         parent = lookup.last_seen
         if parent is None or (parent.uid and parent.uid != uid):
             parent = _about_to_be_seen(view, identity, uid) or parent
