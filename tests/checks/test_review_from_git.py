@@ -306,6 +306,21 @@ def test_automated_sync_that_a_generator_s_file_turns_on_over_a_hotfix(story, re
     assert fleet.review(committed).warnings == []
 
 
+@pytest.mark.parametrize("migrated", ["kubectl-edit", "another"])
+def test_a_resumed_server_side_sync_drops_the_fields_that_it_migrates(story, repo, migrated):
+    key = 'metadata.annotations["argocd.argoproj.io/client-side-apply-migration-manager"]'
+    settings = {key: migrated, "spec.syncPolicy": {"syncOptions": ["ServerSideApply=true"]}}
+    paused = edited(teams(), {f"spec.template.{field}": v for field, v in settings.items()})
+    fleet = Fleet(story, repo, paused, {"teams/cart/web.yaml": deployment()}, **settings)
+    status = hotfixed(story)
+    live = edited(synced(deployment(), "cart"), {"spec.minReadySeconds": 9})
+    story.add(held(live, "kubectl-edit", {"f:spec": {"f:minReadySeconds": {}}}))
+    story.add(child("cart", paused, deployment(), **settings, **status))
+    resumed = edited(paused, {"spec.template.spec.syncPolicy.automated": ON["automated"]})
+    wiped = [("web", "spec.minReadySeconds", "kubectl-edit")] * (migrated == "kubectl-edit")
+    assert hotfixes(fleet.review(parent=resumed)) == wiped
+
+
 @pytest.mark.parametrize("clone", [True, False], ids=["with a clone", "without"])
 def test_an_ignore_rule_that_goes_ends_a_pause(story, repo, clone):
     rules = [{"name": "cart", "jsonPointers": ["/spec/syncPolicy/automated"]}]

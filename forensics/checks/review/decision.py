@@ -21,10 +21,8 @@ from forensics.kube.identity import NAMESPACE, GroupKind, Identity
 from forensics.kube.times import maybe_datetime
 from forensics.kube.values import Object, strings
 from forensics.recipes.recipe import Workshop
-from forensics.reconcilers.argocd.applied import migrated_manager
 from forensics.reconcilers.argocd.hooks import is_hook
 from forensics.reconcilers.argocd.kinds import APPLICATION, APPLICATION_SET
-from forensics.reconcilers.argocd.marks import sync_managers
 from forensics.reconcilers.argocd.options import CREATE_NAMESPACE
 from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.argocd.sync_plan import SyncPlan, last_sync
@@ -205,8 +203,7 @@ class _Draft:
 
     def _compare(self, manifest: Manifest, live: Observation) -> None:
         options = self.plan.app.options(manifest.object, live.object)
-        migrated = migrated_manager(self.plan.app, options)
-        how = Apply(sync_managers(live), options.server_side, options.replace, migrated)
+        how = Apply.of(self.plan.app, manifest.object, live)
         found, doubts = changes(self.plan.marked(manifest.object, live), live, how)
         found = self.plan.applied(live, list(without_padding(self.view, live, found)))
         if found and (kind := live.identity.group_kind) in (APPLICATION, APPLICATION_SET):

@@ -59,8 +59,7 @@ def of_resuming(
 
 
 def _is_overwritten(app: ArgoApp, manifest: Object, live: Observation, edit: Change) -> bool:
-    options = app.options(manifest, live.object)
-    how = Apply(sync_managers(live), options.server_side, options.replace)
+    how = Apply.of(app, manifest, live)
     return any(overlap(change.path, edit.path) for change in changes(manifest, live, how)[0])
 
 

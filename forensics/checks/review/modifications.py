@@ -10,6 +10,9 @@ from forensics.kube.diff import Change
 from forensics.kube.identity import GroupKind
 from forensics.kube.paths import Path, format_path, get, within
 from forensics.kube.values import ABSENT, Object
+from forensics.reconcilers.argocd.applied import migrated_manager
+from forensics.reconcilers.argocd.marks import sync_managers
+from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.declared import last_applied
 from forensics.reconcilers.managers import KUBECTL_APPLY
 
@@ -26,6 +29,12 @@ class Apply(NamedTuple):
     replace: bool
     #: The manager whose fields a server-side apply takes over first.
     migrated: str | None = KUBECTL_APPLY
+
+    @classmethod
+    def of(cls, app: ArgoApp, manifest: Object, live: Observation) -> "Apply":
+        options = app.options(manifest, live.object)
+        migrated = migrated_manager(app, options)
+        return cls(sync_managers(live), options.server_side, options.replace, migrated)
 
 
 def changes(manifest: Object, seen: Observation, how: Apply) -> tuple[list[Change], list[str]]:
