@@ -98,6 +98,13 @@ def test_only_deletion_hooks_finalizers_are_preserved(story):
     assert predict(story, child, "metadata.finalizers", ["example.com/x"]).verdict == "reverted"
 
 
+def test_a_command_gives_the_namespace_of_an_application_away_from_its_controller(story):
+    _, child = generated(story)
+    story.set(child, {"status.controllerNamespace": "control"})
+    found = predict(story, child, "metadata.finalizers", [POST_DELETE])
+    assert found.command == "argocd app manifests argocd/shop-prod"
+
+
 def test_other_owners_are_kept_and_its_own_comes_back(story):
     parent, child = generated(story)
     other = {"apiVersion": "v1", "kind": "ConfigMap", "name": "x", "uid": "x"}

@@ -1,11 +1,10 @@
 """Edits of an Application that its own controller does not take as they are meant."""
 
 from dataclasses import replace
-from shlex import quote
 
 from forensics.kube.values import ABSENT, dig, strings
 from forensics.reconcilers.argocd.kinds import HOOK_FINALIZERS
-from forensics.reconcilers.argocd.reader import AUTOMATED, ENABLED, ArgoApp
+from forensics.reconcilers.argocd.reader import AUTOMATED, ENABLED, ArgoApp, cli_name
 from forensics.reconcilers.base import Edit, Stance
 from forensics.results.governance import Verdict
 
@@ -39,5 +38,5 @@ def of_finalizers(edit: Edit) -> Stance | None:
         "the application controller sets and removes the pre- and post-delete finalizers at each "
         "refresh, by whether the source has such hooks"
     )
-    command = f"argocd app manifests {quote(edit.target.identity.name)}"
+    command = f"argocd app manifests {cli_name(edit.target)}"
     return Stance(Verdict.UNKNOWN, reason, command=command)

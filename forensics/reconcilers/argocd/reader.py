@@ -41,7 +41,7 @@ class ArgoApp:
 
     @property
     def control_namespace(self) -> str:
-        return string(self.status, "controllerNamespace") or self.identity.namespace
+        return _home(self.observation)
 
     @cached_property
     def installation(self) -> Installation:
@@ -150,12 +150,11 @@ class ArgoApp:
     @property
     def instance_name(self) -> str:
         """What its marks call it."""
-        namespace, name = self.identity.namespace, self.identity.name
-        return name if namespace == self.control_namespace else f"{namespace}_{name}"
+        return "_".join(_name_parts(self.observation))
 
     @property
     def cli_name(self) -> str:
-        return quote(self.instance_name.replace("_", "/"))
+        return cli_name(self.observation)
 
     @property
     def tracking_method(self) -> str:
@@ -233,9 +232,22 @@ class ArgoApp:
 
 
 def project_of(app: Observation) -> Identity:
-    home = string(app.object, "status", "controllerNamespace") or None
     name = string(app.object, "spec", "project") or "default"
-    return app.identity.sibling(kinds.PROJECT, name, home)
+    return app.identity.sibling(kinds.PROJECT, name, _home(app))
+
+
+def cli_name(app: Observation) -> str:
+    return quote("/".join(_name_parts(app)))
+
+
+def _name_parts(app: Observation) -> tuple[str, ...]:
+    own = app.identity
+    return (own.name,) if own.namespace == _home(app) else (own.namespace, own.name)
+
+
+def _home(app: Observation) -> str:
+    """The namespace of the Argo CD that runs it."""
+    return string(app.object, "status", "controllerNamespace") or app.identity.namespace
 
 
 def source_specs(holder: Object) -> list[Object]:
