@@ -42,6 +42,15 @@ def without_empties(value: Any) -> Any:
     return ABSENT if value is None or value == "" else value
 
 
+def merge_patch(target: Any, patch: Any) -> Any:
+    """By RFC 7386: a null in the patch removes, and one in the target stays."""
+    if not isinstance(patch, dict):
+        return patch
+    own = target if isinstance(target, dict) else {}
+    merged = own | {key: merge_patch(own.get(key), value) for key, value in patch.items()}
+    return {key: value for key, value in merged.items() if patch.get(key, True) is not None}
+
+
 def canonical_json(value: Any) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from glob import has_magic
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
 from forensics.kube.identity import Identity
 from forensics.kube.images import split_image
-from forensics.kube.values import Object, mapping, mappings, string, strings
+from forensics.kube.values import Object, mapping, mappings, merge_patch, string, strings
 from forensics.recipes.inputs import File, Inputs
 from forensics.recipes.recipe import (
     Build,
@@ -70,7 +70,7 @@ class _Source:
         source = self._source
         for name in ".argocd-source.yaml", f".argocd-source-{self._context.instance}.yaml":
             if inputs.is_file(folder / name):
-                source = _merged(source, read_mapping(inputs, folder / name))
+                source = merge_patch(source, read_mapping(inputs, folder / name))
         tool = next((tool for tool in _TOOLS if isinstance(source.get(tool), dict)), None)
         if tool == "plugin":
             raise Unavailable(f"A plugin renders {folder.path or '.'}, and none is run.")
@@ -230,12 +230,3 @@ def _with_image(images: list[Object], argument: str) -> list[Object]:
     entry = {"name": name} | {key: part for key, part in parts.items() if part}
     kept = [image for image in images if image is not before]
     return sorted([*kept, entry], key=lambda image: string(image, "name"))
-
-
-def _merged(target: Any, patch: Any) -> Any:
-    """A JSON merge patch."""
-    if not isinstance(patch, dict):
-        return patch
-    own = target if isinstance(target, dict) else {}
-    merged = own | {key: _merged(own.get(key), value) for key, value in patch.items()}
-    return {key: value for key, value in merged.items() if patch.get(key, True) is not None}

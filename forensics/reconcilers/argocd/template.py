@@ -18,6 +18,7 @@ from forensics.kube.values import (
     dig,
     mapping,
     mappings,
+    merge_patch,
     show,
     string,
     without_empties,
@@ -157,7 +158,7 @@ def _patched(patch: Object, base: Declared, path: Path) -> FieldValue | None:
     if value is ABSENT:
         return None
     under = base.declaration.value
-    return FieldValue.of(merging.patched(under.raw, value) if under else value)
+    return FieldValue.of(merge_patch(under.raw, value) if under else value)
 
 
 def _from_template(parent: Observation, element: Element | None, path: Path, go: bool) -> Declared:

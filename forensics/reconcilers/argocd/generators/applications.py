@@ -5,7 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from forensics.kube.paths import put
-from forensics.kube.values import ABSENT, Object, mapping, mappings, show, string, strings
+from forensics.kube.values import (
+    ABSENT,
+    Object,
+    mapping,
+    mappings,
+    merge_patch,
+    show,
+    string,
+    strings,
+)
 from forensics.recipes.inputs import Inputs
 from forensics.recipes.positions import Malformed, load
 from forensics.recipes.recipe import Checkout, Workshop
@@ -80,7 +89,7 @@ def of_generator(
     metadata = {k: v for k, v in mapping(template, "metadata").items() if k in _METADATA}
     if merging.gets_default_finalizer(spec, template):
         metadata["finalizers"] = [RESOURCES_FINALIZER]
-    body = merging.patched({}, {"metadata": metadata, "spec": mapping(template, "spec")})
+    body = merge_patch({}, {"metadata": metadata, "spec": mapping(template, "spec")})
     namespace = string(manifest, "metadata", "namespace") or ABSENT
     return [
         {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application"}
@@ -98,7 +107,7 @@ def _patched(app: Object, text: str) -> Object:
         raise Unavailable("The templatePatch does not give a YAML mapping.")
     if any(f'"${word}' in show(patch) for word in ('patch"', "retainKeys", "deleteFrom", "setEl")):
         raise Unavailable("The templatePatch has a strategic merge directive.")
-    result: Object = merging.patched(app, patch)
+    result: Object = merge_patch(app, patch)
     if added := strings(patch, "metadata", "finalizers"):
         merged = dict.fromkeys((*added, *strings(app, "metadata", "finalizers")))
         result = put(result, ("metadata", "finalizers"), list(merged))

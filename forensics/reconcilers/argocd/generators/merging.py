@@ -5,15 +5,6 @@ from typing import Any
 from forensics.kube.values import ABSENT, Object, dig, without_empties
 
 
-def patched(under: Any, over: Any) -> Any:
-    """By a templatePatch, where null removes."""
-    if not isinstance(over, dict):
-        return over
-    under = under if isinstance(under, dict) else {}
-    merged = under | {name: patched(under.get(name), value) for name, value in over.items()}
-    return {name: value for name, value in merged.items() if value is not None}
-
-
 def overridden(usual: Any, own: Any) -> Any:
     """By a generator's own template, where nothing empty wins: not even false."""
     if not (isinstance(usual, dict) and isinstance(own, dict)):
