@@ -8,7 +8,6 @@ from forensics.checks.live import ref
 from forensics.checks.manifests import Manifest
 from forensics.checks.verify.pods import current_pods, waits
 from forensics.checks.verify.requirements import (
-    SERVICE_ACCOUNT,
     STORAGE_CLASS,
     Need,
     generated_secrets,
@@ -20,7 +19,7 @@ from forensics.evidence.observations import Access, Observation
 from forensics.evidence.view import Presence
 from forensics.kube.conditions import condition
 from forensics.kube.definitions import CRD, defined_kind
-from forensics.kube.identity import NAMESPACE, GroupKind, Identity
+from forensics.kube.identity import NAMESPACE, SERVICE_ACCOUNT, GroupKind, Identity
 from forensics.kube.values import Object, mapping, mappings, string
 from forensics.reconcilers.estate import Estate
 from forensics.reconcilers.kubernetes.dependents import CLAIM

@@ -225,8 +225,8 @@ def _with_image(images: list[Object], argument: str) -> list[Object]:
     new, tag, digest = split_image(image)
     name = old or new
     before = next((image for image in images if image.get("name") == name), {})
-    parts = {"newName": old and new, "newTag": tag, "digest": digest}
-    parts = {key: before.get(key) if part == "*" else part for key, part in parts.items()}
+    given = {"newName": old and new, "newTag": tag, "digest": digest}
+    parts = {key: before.get(key) if part == "*" else part for key, part in given.items()}
     entry = {"name": name} | {key: part for key, part in parts.items() if part}
     kept = [image for image in images if image is not before]
     return sorted([*kept, entry], key=lambda image: string(image, "name"))
