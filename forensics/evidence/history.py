@@ -85,6 +85,9 @@ def _incarnations(observations: Sequence[Observation]) -> list[list[Observation]
 
 def _merged(versions: list[Observation], clock_offset: int) -> list[Observation]:
     """The best sighting of each version, with the fullest body."""
+    streamed = {v.resource_version for v in versions if v.source in _STREAMED and v.time}
+    if len(streamed) == len(versions):
+        return versions
     deletions = {v.resource_version for v in versions if v.type is EventType.DELETED}
     recalled = [v for v in versions if v.recalled and v.source is Source.WATCH]
     explained = {(v.type, v.recalled_at) for v in recalled}

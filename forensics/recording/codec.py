@@ -3,12 +3,12 @@
 import sqlite3
 
 import zstandard
-from cachetools import LRUCache
 
 from forensics.errors import RecordingError
+from forensics.recording.recent import Recent
 
 _LEVEL = 3
-_BYTES_KEPT = 16 << 20
+_BYTES_KEPT = 8 << 20
 
 
 class DamagedRowError(RecordingError):
@@ -44,9 +44,7 @@ class Bodies:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._recent: LRUCache[int, bytes] = LRUCache(
-            _BYTES_KEPT, lambda raw: min(len(raw), _BYTES_KEPT)
-        )
+        self._recent: Recent[bytes] = Recent(_BYTES_KEPT)
 
     def read(self, row: int) -> bytes:
         chain: list[tuple[int, bytes]] = []
@@ -64,6 +62,6 @@ class Bodies:
             link = found[0]
         for number, frame in reversed(chain):
             raw = decompress(frame, raw, "observations", number)
-            self._recent[number] = raw
+            self._recent.keep(number, raw, len(raw))
         assert raw is not None
         return raw

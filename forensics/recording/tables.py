@@ -27,6 +27,7 @@ from forensics.kube.kinds import KindInfo
 from forensics.kube.values import Object
 from forensics.recording import past, schema
 from forensics.recording.codec import Bodies, DamagedRowError, decompress
+from forensics.recording.recent import Recent
 
 #: SQL for the incarnations `o` of one identity.
 IS_OBJECT = "o.cluster = ? AND o.api_group = ? AND o.kind = ? AND o.namespace = ? AND o.name = ?"
@@ -53,9 +54,7 @@ class Tables:
         self.db = db
         self._scrubbed = (secrets or SecretTokens()).rescrubbed
         self._bodies = Bodies(db)
-        self._objects: dict[int, tuple[Object, int]] = {}
-        self._older_objects: dict[int, tuple[Object, int]] = {}
-        self._room = _BYTES_KEPT
+        self._objects: Recent[Object] = Recent(_BYTES_KEPT, _FEWEST_KEPT)
         self._origins = dict(db.execute("SELECT id, name FROM origins"))
 
     def everything(self) -> Iterator[Evidence]:
@@ -108,7 +107,7 @@ class Tables:
     def observations(self, where: str = "1", *arguments: Any) -> Iterator[Observation]:
         """In stored order. `where` is SQL over the objects `o` and their versions `v`."""
         query = f"{_OBSERVATIONS} WHERE {where} ORDER BY v.id"
-        identity = None
+        identity, body = None, self._object
         for row in self.db.execute(query, arguments):
             number = row[0]
             uid, created, version, generation = row[6:10]
@@ -131,7 +130,7 @@ class Tables:
                 moment if timed == schema.TIMED else None,
                 moment,
                 bool(managed),
-                partial(self._object, number),
+                partial(body, number),
                 content,
                 recalled_at=moment if timed == schema.RECALLED else None,
             )
@@ -159,13 +158,7 @@ class Tables:
         return any(self._scrubbed(raw) != raw for raw in bodies)
 
     def _object(self, row: int) -> Object:
-        if (kept := self._objects.get(row)) is None:
-            if (kept := self._older_objects.get(row)) is None:
-                raw = self._bodies.read(row)
-                kept = orjson.loads(self._scrubbed(raw)), len(raw)
-            # Two generations of plain dicts: this is too hot a path to keep an exact order in.
-            if self._room < 0 and len(self._objects) >= _FEWEST_KEPT:
-                self._older_objects, self._objects, self._room = self._objects, {}, _BYTES_KEPT
-            self._objects[row] = kept
-            self._room -= kept[1]
-        return kept[0]
+        if (found := self._objects.get(row)) is None:
+            raw = self._bodies.read(row)
+            self._objects.keep(row, found := orjson.loads(self._scrubbed(raw)), len(raw))
+        return found

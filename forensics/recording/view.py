@@ -260,7 +260,10 @@ class RecordingView:
                 FROM observations WHERE object = o.id))"""
             # Objects that appeared together are explained together, while their bodies are cached.
             query += " ORDER BY min(o.id)"
-        return map(Identity._make, self._all.db.execute(query, {**wanted, "since": floor}))
+        rows = self._all.db.execute(query, {**wanted, "since": floor})
+        # A caller may keep them all, so each word is held once.
+        words: dict[str, str] = {}
+        return (Identity._make(map(words.setdefault, row, row)) for row in rows)
 
     def audited(self, since: Time | None = None) -> Iterator[Identity]:
         rows = self._all.db.execute(

@@ -47,8 +47,8 @@ class Deletions:
         if history.requests and _is_only_logged(history):
             yield from self._only_logged(history, window, every=every)
         elif history.deltas and (every or not self._is_churn(history)):
-            # A deletion cannot be taken back, so the last version spares decoding the others.
-            last = {delta.after.uid: delta.after for delta in history.deltas}
+            # A deletion cannot be taken back, so the last change spares decoding the others.
+            last = {d.after.uid: d.after for d in history.deltas if not d.only_status}
             going = {uid for uid, version in last.items() if endings.is_going(version)}
             going |= {delta.after.uid for delta in history.deltas if delta.after.gone}
             for delta in history.deltas:
