@@ -1,8 +1,6 @@
 """Writes up what was detected as findings, each with its evidence and its confidence."""
 
 import hashlib
-import sys
-from functools import cache
 from typing import Any
 
 from forensics.analysis import between
@@ -193,7 +191,7 @@ def _finding(history: History, rule: str, path: Path, edit: Author, writer: Auth
         chain=chain.refs if chain else [],
         chain_end=chain.end if chain else None,
         confidence=_confidence(edit, writer, doubts),
-        rules=_rules(edit.rule, writer.rule, rule),
+        rules=Rules(edit=edit.rule, revert=writer.rule, decision=rule),
         revision=(claim and claim.revision) or None,
         action=claim.action if claim else None,
         declaration=claim and view.declaration(claim.link, version, path) if path else None,
@@ -201,12 +199,9 @@ def _finding(history: History, rule: str, path: Path, edit: Author, writer: Auth
         if claim and claim.revisions and writer.mechanism is not Mechanism.SELF_HEAL
         else None,
         edited_by=ref_of(edit.claim.link) if edit.claim and not edit.departs else None,
-        evidence=list(map(sys.intern, evidence)),
+        evidence=evidence,
         unknown=[*_unnamed(edit, writer), *edit.unknown, *writer.unknown, *doubts],
     )
-
-
-_rules = cache(lambda edit, revert, decision: Rules(edit=edit, revert=revert, decision=decision))
 
 
 def _confidence(edit: Author, writer: Author, doubts: list[str]) -> Confidence:
@@ -237,7 +232,7 @@ def _unnamed(edit: Author, writer: Author) -> list[str]:
     found = []
     if not (edit.person or edit.account or edit.automatic or edit.unknown):
         who = f"Who was behind {edit.manager}" if edit.manager else "Who made the edit"
-        found.append(sys.intern(f"{who}. {_SETTLE_WRITER}"))
+        found.append(f"{who}. {_SETTLE_WRITER}")
     if not (writer.person or writer.account or writer.unknown):
         if writer.mechanism in (Mechanism.CLIENT, Mechanism.HELM):
             found.append(f"Who undid it as {writer.manager}. {_SETTLE_WRITER}")

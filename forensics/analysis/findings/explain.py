@@ -1,6 +1,5 @@
 """Everything that happened to the objects in a recording."""
 
-from operator import itemgetter
 from typing import Any
 
 from forensics.analysis.findings import admission, describe, leads
@@ -32,6 +31,7 @@ from forensics.results.deletions import Deletion
 from forensics.results.document import Scope
 from forensics.results.explanation import Explanation
 from forensics.results.findings import Fight, Lead, NeverTookEffect, Refuted, Revert
+from forensics.results.sharing import Sharing
 
 _EVERYTHING = Query()
 _Finding = Deletion | Revert | Fight | Lead | NeverTookEffect | Refuted | ChangedBack
@@ -54,6 +54,10 @@ def explain(
     return search.explanation()
 
 
+def _order(entry: tuple[Time, _Finding]) -> tuple[Time, Identity]:
+    return entry[0], entry[1].object.identity
+
+
 class _Search:
     def __init__(
         self, view: Estate, query: Query, aftermath: Aftermath | None, loops: SyncLoops | None
@@ -61,7 +65,8 @@ class _Search:
         self._view, self._query, self._aftermath, self._loops = view, query, aftermath, loops
         self._field = query.field
         #: By the field of `Explanation` that they go in, each with the moment that orders it.
-        self._found: dict[str, list[tuple[Time, Identity, Any]]] = {}
+        self._found: dict[str, list[tuple[Time, Any]]] = {}
+        self._sharing = Sharing()
         self._partial = False
         self._rekeyed: list[Identity] = []
         self._deletions = Deletions(view)
@@ -69,7 +74,7 @@ class _Search:
 
     def explanation(self) -> Explanation:
         in_order = {
-            name: [finding for *_, finding in sorted(found, key=itemgetter(0, 1))]
+            name: [finding for _, finding in sorted(found, key=_order)]
             for name, found in self._found.items()
         }
         explanation = Explanation(
@@ -163,7 +168,8 @@ class _Search:
         return self._query.window.admits(version) and overlap(path, self._field)
 
     def _add(self, name: str, moment: Time, found: _Finding) -> None:
-        self._found.setdefault(name, []).append((moment, found.object.identity, found))
+        self._sharing.apply_to(found)
+        self._found.setdefault(name, []).append((moment, found))
 
     def _scope(self) -> Scope:
         view, query = self._view, self._query
