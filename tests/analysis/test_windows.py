@@ -3,12 +3,14 @@
 import pytest
 
 import forensics
+from forensics.analysis.writes import history
 from forensics.recording.codec import Bodies
 from tests.support.answers import SHIPPED, where
 from tests.support.examples import autoscale, scale
 from tests.support.stories import APP_CONTROLLER, Deployed, Story, settings, web
 
 HOUR = 3600
+IMAGE = "spec.template.spec.containers[name=app].image"
 
 
 def fought(story, rounds):
@@ -116,3 +118,14 @@ def test_a_longer_history_means_no_more_versions_decoded(tmp_path, monkeypatch, 
             )
             ask(recording)
     assert 0 < len(decoded[120]) <= len(decoded[40])
+
+
+@pytest.mark.parametrize(("field", "attributed"), [("spec.replicas", 3), (IMAGE, 2)])
+def test_a_new_revert_has_no_earlier_heals_attributed(story, monkeypatch, field, attributed):
+    app = fought(story, 20)
+    story.wait(290).set(app.target, {field: 9})
+    app.heal()
+    recording, authors, attribute = story.save(), [], history.attribute
+    monkeypatch.setattr(history, "attribute", lambda *args: authors.append(attribute(*args)))
+    [revert] = forensics.explain(recording, "deploy/web", since="1m").reverts
+    assert (revert.field, len(authors)) == (field, attributed)

@@ -49,22 +49,33 @@ class Rounds:
         self.cleared: list[Round] = []
 
     def __iter__(self) -> Iterator[Round]:
-        for number, apply in enumerate(self._applies):
-            written = [
-                (delta, path)
-                for delta in self._between(apply.start - STREAM_SKEW, apply.end + STREAM_SKEW)
-                if self._nearest(delta.after.moment) is apply
-                for path in self._paths(delta)
-                if self._is_own(delta, path, apply)
-            ]
-            stamps = [(delta, path) for delta, path in written if self._is_stamp(delta, path)]
-            rounds: dict[Path, Round] = {}
-            for delta, path in written:
-                if path not in rounds and (delta, path) not in stamps:
-                    rounds |= {found.path: found for found in self._answering(apply, delta, path)}
-            yield from rounds.values()
-            if len(stamps) == len(written) and self._never_settled(number):
-                yield from self._in_vain(apply, stamps)
+        self.cleared = []
+        for number in range(len(self._applies)):
+            yield from self._of(number)
+
+    def any_since(self, moment: Time) -> bool:
+        """Whether the last apply, or one that ended since then, made a round or a cleared one."""
+        last = len(self._applies) - 1
+        recent = (n for n, end in enumerate(self._ends) if end >= moment or n == last)
+        return any(any(self._of(number)) or self.cleared for number in recent)
+
+    def _of(self, number: int) -> Iterator[Round]:
+        apply = self._applies[number]
+        written = [
+            (delta, path)
+            for delta in self._between(apply.start - STREAM_SKEW, apply.end + STREAM_SKEW)
+            if self._nearest(delta.after.moment) is apply
+            for path in self._paths(delta)
+            if self._is_own(delta, path, apply)
+        ]
+        stamps = [(delta, path) for delta, path in written if self._is_stamp(delta, path)]
+        rounds: dict[Path, Round] = {}
+        for delta, path in written:
+            if path not in rounds and (delta, path) not in stamps:
+                rounds |= {found.path: found for found in self._answering(apply, delta, path)}
+        yield from rounds.values()
+        if len(stamps) == len(written) and self._never_settled(number):
+            yield from self._in_vain(apply, stamps)
 
     def _between(self, start: Time, end: Time) -> Sequence[Delta]:
         first, last = bisect_left(self._moments, start), bisect_left(self._moments, end + 1)

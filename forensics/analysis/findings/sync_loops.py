@@ -61,19 +61,20 @@ class SyncLoops:
         self._suspects: dict[Identity, list[_Suspect]] = {}
         self._found: list[Found] = []
         self._refuted: list[Refuted] = []
+        self._unread: dict[Identity, list[Reapplies]] = {}
         for loop, parent in self._parents():
-            self._suspect(loop, parent)
+            self._unread.setdefault(parent, []).append(loop)
 
     def examine(self, history: History) -> None:
-        """Spares working out again who wrote what, if it is given a whole history."""
-        if self._reads_all:
+        """Spares decoding a history and working out its authors again, if it is long enough."""
+        self._read([history.identity, *history.claimants()])
+        if history.identity in self._suspects and history.covers(self._start(history.identity)):
             self._judge(history)
 
     def complete(self, explanation: Explanation, *, fixes: bool) -> None:
-        for member, suspects in list(self._suspects.items()):
-            start = min(suspect.applies[0].start for suspect in suspects)
-            since = None if self._reads_all else start - RUN_UP
-            self._judge(History(self._view, member, since))
+        self._read(list(self._unread))
+        for member in list(self._suspects):
+            self._judge(History(self._view, member, self._start(member)))
         self._found.sort(key=lambda found: (found.moment, found.loop.object.identity))
         explanation.sync_loops = [found.loop for found in self._found if self._is_asked(found)]
         for loop in explanation.sync_loops:
@@ -81,6 +82,10 @@ class SyncLoops:
         explanation.refuted += self._refuted
         if fixes:
             self._advise()
+
+    def _start(self, member: Identity) -> Time | None:
+        start = min(suspect.applies[0].start for suspect in self._suspects[member])
+        return None if self._reads_all else start - RUN_UP
 
     def _is_asked(self, found: Found) -> bool:
         field, version = self._query.field, self._view.get(found.loop.object.identity).last_seen
@@ -118,9 +123,15 @@ class SyncLoops:
         for identity in self._query.objects or ():
             history = self._view.history(identity, window.since or window.until)
             inside = [v for v in history if window.until is None or v.moment <= window.until]
-            for version in {*inside[:1], *inside[-1:]}:
+            # The older one first, so that its parents' histories are read only once.
+            for version in dict.fromkeys((*inside[:1], *inside[-1:])):
                 view = self._view.at(version.moment, nearest=True)
                 yield from (link.parent for link in view.governors(version))
+
+    def _read(self, parents: list[Identity]) -> None:
+        for parent in parents:
+            for loop in self._unread.pop(parent, ()):
+                self._suspect(loop, parent)
 
     def _suspect(self, loop: Reapplies, parent: Identity) -> None:
         view, window = self._view, self._query.window
@@ -149,6 +160,9 @@ class SyncLoops:
     def _judge(self, history: History) -> None:
         for loop, applies in self._suspects.pop(history.identity, ()):
             rounds = Rounds(history, loop, applies)
+            since = self._query.window.since
+            if since is not None and not rounds.any_since(since):
+                continue
             standing = self._repeated(list(rounds))
             for path, cleared in self._repeated(rounds.cleared).items():
                 if path not in standing and cleared[-1].apply.end in self._query.window:

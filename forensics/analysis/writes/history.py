@@ -40,6 +40,13 @@ class History:
             since = min(since, self.deltas[0].after.moment)
         return self.view.writes(self.identity, since)
 
+    def covers(self, since: Time | None) -> bool:
+        """Whether it has all that a history from that moment would."""
+        if self._since is None or since is None:
+            return self._since is None
+        whole = len(self.deltas) == len(self.view.history(self.identity, since))
+        return whole and any(delta.after.moment <= since for delta in self.deltas[:1])
+
     def view_at(self, version: Observation) -> Estate:
         return self.view.at_write(version)
 
@@ -51,6 +58,10 @@ class History:
         if key not in self._authors:
             self._authors[key] = self._author(delta, path)
         return self._authors[key]
+
+    def claimants(self) -> list[Identity]:
+        """The parents that made the writes whose authors have been sought."""
+        return [author.claim.link.parent for author in self._authors.values() if author.claim]
 
     def deletion(self, index: int) -> Delta | None:
         """The version, up to this one, in which its incarnation's deletion was asked for."""
