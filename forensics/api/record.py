@@ -13,6 +13,7 @@ from forensics.kube.quantities import parse_size
 from forensics.kube.selectors import LabelSelector, checked_namespace
 from forensics.kube.times import parse_duration
 from forensics.recorder.listener import RecordListener
+from forensics.recorder.pacing import paced
 from forensics.recorder.session import Session
 from forensics.recording import file
 from forensics.recording.file import File
@@ -66,7 +67,7 @@ def record(
     found = find_contexts(contexts, kubeconfig)
     mapped = _destinations(destinations or {}, found)
     path, listener = Path(recording), listener or RecordListener()
-    with ExitStack() as stack:
+    with paced(), ExitStack() as stack:
         followers = [
             stack.enter_context(closing(Follower(context, result)))
             for context, result in zip(found, connect(found), strict=True)

@@ -149,8 +149,8 @@ def main() -> None:
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     # Commands build millions of short-lived containers, and hardly any cycles. Only `record` runs
-    # long enough for those to add up.
-    gc.set_threshold(50_000 if "record" in asked else 500_000, 20, 20)
+    # long enough for those to add up, and it sets its own.
+    gc.set_threshold(500_000, 20, 20)
     as_plugin = os.path.basename(sys.argv[0]).startswith("kubectl-")
     # A completion script for `kubectl forensics` would take over kubectl's own.
     as_plugin &= not any(word.endswith("-completion") for word in sys.argv[1:2])

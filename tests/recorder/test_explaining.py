@@ -1,7 +1,9 @@
 """A real recorder, against a stand-in server whose watch plays a story."""
 
+import gc
 import json
 import sqlite3
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -120,6 +122,17 @@ def test_versions_are_stored_while_an_explanation_is_blocked(recorder, monkeypat
     with closing(sqlite3.connect(recorder.path)) as db:
         assert db.execute("PRAGMA journal_mode").fetchone() == ("delete",)
     assert "explainer" not in [thread.name for thread in threading.enumerate()]
+
+
+@pytest.fixture
+def usual():
+    return sys.getswitchinterval(), gc.get_threshold()
+
+
+def test_the_interpreter_favours_storing_only_while_it_records(usual, recorder):
+    assert sys.getswitchinterval() < 0.001 and gc.get_threshold()[0] == 50_000
+    recorder.end()
+    assert (sys.getswitchinterval(), gc.get_threshold()) == usual
 
 
 def test_no_snapshot_is_held_while_there_is_nothing_to_explain(recorder):

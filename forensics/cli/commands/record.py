@@ -95,8 +95,6 @@ def command(
         raise UsageError("-A and -n contradict each other. Give one of them.")
     stop, begun = threading.Event(), threading.Event()
     _stop_on_signal(stop, begun)
-    # Each call to SQLite gives the GIL away, and a busy explainer would keep it for 5 ms.
-    sys.setswitchinterval(0.0002)
 
     from forensics.api.record import RecordListener, record
     from forensics.cli.asking import asked
