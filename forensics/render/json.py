@@ -6,8 +6,10 @@ from typing import TextIO
 import orjson
 from pydantic import BaseModel
 
+from forensics.render.terminal import ACTIVE
+
 # JSON leaves these unescaped, but a terminal acts on them.
-_ACTIVE = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+_ACTIVE = re.compile(f"[{ACTIVE}]")
 
 
 def inert(json_text: str) -> str:

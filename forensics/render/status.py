@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TextIO
 
-from forensics.kube.times import SECOND, format_duration
 from forensics.render.finding_parts import when_text
 from forensics.render.scope import write_scope
 from forensics.render.status_lines import difference_text, is_green, write_lines
 from forensics.render.terminal import Page, count, located, printable
 from forensics.render.verify import some
-from forensics.render.words import writer_text
+from forensics.render.words import seconds_text, writer_text
 from forensics.results.document import ObjectRef
 from forensics.results.findings import Writer
 from forensics.results.status import (
@@ -85,9 +84,9 @@ def _write_entry(page: Page, entry: StatusEntry, fleet: bool) -> None:
     page.labelled("unchecked", *some(entry.not_checked, 3))
     if len(entry.transitions) > 1 or any(t.preceded_by for t in entry.transitions):
         _write_history(page, entry)
-    spent = [f"{cell} {_duration(seconds)}" for cell, seconds in entry.seconds_in_cell.items()]
+    spent = [f"{cell} {seconds_text(seconds)}" for cell, seconds in entry.seconds_in_cell.items()]
     if entry.seconds_unobserved:
-        spent.append(f"not watched {_duration(entry.seconds_unobserved)}")
+        spent.append(f"not watched {seconds_text(entry.seconds_unobserved)}")
     page.labelled("time in", *filter(None, [", ".join(spent)]))
 
 
@@ -105,7 +104,7 @@ def _write_history(page: Page, entry: StatusEntry) -> None:
 
 def _transition(transition: Transition) -> str:
     cell = f"{transition.sync} and {transition.health}" if transition.sync else transition.cell
-    stay = "" if transition.seconds is None else f", for {_duration(transition.seconds)}"
+    stay = "" if transition.seconds is None else f", for {seconds_text(transition.seconds)}"
     return cell + stay + (" (first seen after a gap)" if transition.after_gap else "")
 
 
@@ -114,10 +113,6 @@ def _change(change: PrecedingChange) -> str:
     how = f" ({change.mechanism})" if change.mechanism else ""
     whole = "re-created" if change.finding else "deleted"
     return f"{change.kind}: {change.object} {change.field or whole}, by {who}{how}"
-
-
-def _duration(seconds: float) -> str:
-    return format_duration(seconds * SECOND)
 
 
 def write_metrics(stream: TextIO, report: StatusReport) -> None:

@@ -12,9 +12,9 @@ from forensics.kube.contrast import LIMIT, brief
 from forensics.render.asked import Asked
 from forensics.results.document import FieldValue, ObjectRef
 
-_CONTROL = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufffe\uffff]"
-)
+#: What a terminal acts on beyond ASCII's controls, as the inside of a character class.
+ACTIVE = "\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
+_CONTROL = re.compile(f"[\x00-\x1f{ACTIVE}\ufffe\uffff]")
 _STYLES = {"bold": "1", "dim": "2", "red": "1;31", "green": "1;32", "yellow": "1;33", "cyan": "36"}
 _UNBREAKABLE = re.compile(
     r"(?<=\(UID) |(?<= -n) |(?<= \d) (?=[A-Z])|(?<=\d) (?=(?:ms|s|min)\b)|(?<=\d ms) (?=later)"

@@ -20,6 +20,11 @@ class DeletionCause(StrEnum):
     DELETED = "deleted"
     UNKNOWN = "unknown"
 
+    @property
+    def is_unwanted(self) -> bool:
+        """Whether the reconciler that had made the object no longer wanted it."""
+        return self in (DeletionCause.PRUNED, DeletionCause.REMOVED)
+
 
 class Span(Document):
     start: datetime

@@ -15,14 +15,13 @@ from forensics.reconcilers.estate import Estate
 from forensics.results.blame import Blame
 from forensics.results.causes import Declaration, Origin
 from forensics.results.changed_back import ChangedBack
-from forensics.results.deletions import Deletion, DeletionCause
+from forensics.results.deletions import Deletion
 from forensics.results.explanation import Explanation
 from forensics.results.findings import FieldWrite, Revert
 from forensics.results.fixes import Assignment, Fix
 from forensics.results.governance import Governance, Prediction
 from forensics.results.log import LoggedChange
 
-_DROPPED = DeletionCause.PRUNED, DeletionCause.REMOVED
 _FEWER = "Name an object and a field."
 
 
@@ -103,7 +102,7 @@ class Origins:
         _name(found, found.back.origin)
 
     def _deletion(self, found: Deletion) -> None:
-        if found.cause in _DROPPED and not found.routine:
+        if found.cause.is_unwanted and not found.routine:
             found.origin = self._written(found, found.deleter, found.revision)
 
     def _written(

@@ -27,7 +27,7 @@ def hold(view: Estate, edit: Edit, purpose: Purpose) -> tuple[Verdict, str, Runb
     first = marking.unpaused(view, edit.target)
     # The command that lifts it needs words to tell it from the object's other pauses.
     purpose = replace(purpose, reason=purpose.reason or f"fix of {format_path(edit.path)}")
-    bare = _on(first, edit)
+    bare = undo.at_first(first, edit)
     outlook = forecast(first, bare)
     found = [] if is_refused(bare) else fixes.for_edit(first, bare)
     lasting = [fix for fix in found if fix.kind is FixKind.LASTING]
@@ -35,10 +35,6 @@ def hold(view: Estate, edit: Edit, purpose: Purpose) -> tuple[Verdict, str, Runb
     alone = not paused or forecast(view, edit).verdict is outlook.verdict
     because = outlook.reason if alone else f"once the marked pauses are lifted, {outlook.reason}"
     return outlook.verdict, because, _now(view, first, edit, purpose), lasting
-
-
-def _on(view: Estate, edit: Edit) -> Edit:
-    return replace(edit, target=view.get(edit.target.identity).last_seen or edit.target)
 
 
 def _now(view: Estate, first: Estate, edit: Edit, purpose: Purpose) -> Runbook:
@@ -50,7 +46,7 @@ def _now(view: Estate, first: Estate, edit: Edit, purpose: Purpose) -> Runbook:
         return Runbook(steps=[], warnings=warnings)
     if subject in fallout(view, edit).doomed:
         return Runbook(steps=[], warnings=[f"The edit gets {subject} deleted."])
-    edit = _on(first, edit)
+    edit = undo.at_first(first, edit)
     hidden = is_hidden(edit.target, edit.path, edit.value)
     plan = planner.holding(first, edit, by_hand=hidden)
     if plan is None or marking.has_hidden(plan):

@@ -31,12 +31,12 @@ class Trial:
 def tried(plan: Plan) -> Trial:
     first, trial = plan.view.unedited, Trial([], [], [], [])
     for edit in (e for e in plan.edits if e.changes):
-        written, harm = _harmless(first, edit, _at_first(first, edit))
+        written, harm = _harmless(first, edit, at_first(first, edit))
         trial.edits.append(written)
         if harm:
             trial.harms.append(f"With kubectl patch, {_field(edit)} may not hold: {harm.reason}.")
     for edit in _in_order(plan, [e for e in plan.inverse if e.changes]):
-        untouched = _as_held(_at_first(first, edit))
+        untouched = _as_held(at_first(first, edit))
         written, harm = _harmless(first, edit, untouched)
         trial.undo.append(written)
         if harm:
@@ -56,7 +56,7 @@ def _harmless(first: Estate, edit: Edit, meant: Edit) -> tuple[Edit, Stance | No
     """A form of an edit that fares no worse than `meant`, or else the loop that objects."""
     if edit.verb or edit.subresource or edit.manager not in ("", "kubectl"):
         return edit, None
-    patch = replace(_at_first(first, edit), manager=PATCH_MANAGER)
+    patch = replace(at_first(first, edit), manager=PATCH_MANAGER)
     harm = _harm(first, patch, meant)
     if harm and harm.link and isinstance(loop := harm.link.reconciler, Fixable):
         for remedy in loop.pauses(first, harm.link, patch):
@@ -82,12 +82,12 @@ def _in_order(plan: Plan, undo: list[Edit]) -> list[Edit]:
         return undo
     first = plan.view.unedited
     redone = forecast(plan.view, undo[0]).gravest is Verdict.REVERTED
-    if redone and forecast(first, _at_first(first, undo[0])).gravest is not Verdict.REVERTED:
+    if redone and forecast(first, at_first(first, undo[0])).gravest is not Verdict.REVERTED:
         return [*undo[1:], undo[0]]
     return undo
 
 
-def _at_first(first: Estate, edit: Edit) -> Edit:
+def at_first(first: Estate, edit: Edit) -> Edit:
     """The same edit, of the object as it is before the plan."""
     return replace(edit, target=first.get(edit.target.identity).last_seen or edit.target)
 

@@ -103,7 +103,7 @@ def _pointer(cause: Cause) -> str:
     if not isinstance(cause, Deleted) or all(found.came_back for found in cause.deletions):
         return ""
     gone = cause.deletions[0]
-    if gone.cause not in (DeletionCause.PRUNED, DeletionCause.REMOVED) or not gone.chain:
+    if not gone.cause.is_unwanted or not gone.chain:
         return ""
     return (
         f"If it was not meant, mend what {md.code(cause.names.reconciler(gone.chain[0]))} "
