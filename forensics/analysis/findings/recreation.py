@@ -103,10 +103,17 @@ def _by_circumstances(
     if _is_unclaimed_replacement(history, deleter, creator):
         return "replaced", Judgement.NONE
     gone = deleter.version
+    former, present = _owners(gone), _owners(creator.version)
+    if former and present and former.isdisjoint(present):
+        return "owner-replaced", Judgement.NONE
     prompt = gone.time is not None and creator.version.moment - gone.moment < FOLLOW_UP
     if prompt and creator.mechanism is Mechanism.CONTROLLER:
         return "made-again-at-once", Judgement.REVERT
     return "unknown-deleter", Judgement.DOUBT
+
+
+def _owners(version: Observation) -> set[str]:
+    return {string(ref, "uid") for ref in mappings(version.object, "metadata", "ownerReferences")}
 
 
 def _its_own(history: History, deletion: Delta, creator: Author) -> bool | None:
