@@ -162,18 +162,18 @@ def test_a_helm_hook_is_replaced_though_no_mark_ties_it_to_a_release(story, form
 
 
 @evidence
-def test_what_went_with_an_operators_object_and_came_back_with_it_is_no_revert(story, form):
+@pytest.mark.parametrize(("controls", "wait"), [(True, 30), (False, 1)])
+def test_what_went_with_its_owner_and_came_back_with_it_is_no_revert(story, form, controls, wait):
     def make():
         parent = story.create(manifest("monitoring.coreos.com/v1", "Prometheus", "main"))
-        child = edited(
-            settings(mode="normal"), {"metadata.ownerReferences": story.owned_by(parent)}
-        )
+        owners = [ref | {"controller": controls} for ref in story.owned_by(parent)]
+        child = edited(settings(mode="normal"), {"metadata.ownerReferences": owners})
         return parent, story.create(child, "PrometheusOperator", account("prometheus-operator"))
 
     parent, child = make()
     story.wait(30).delete(parent)
     story.delete(child, *built_in("generic-garbage-collector"))
-    story.wait(30)
+    story.wait(wait)
     make()
     found = (recalled(story) if form == "look back" else story).explain(audit=form == "log")
     assert child not in [str(each.object) for each in (*found.reverts, *found.leads)]

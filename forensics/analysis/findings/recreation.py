@@ -7,9 +7,11 @@ from forensics.analysis.findings.decision import Judgement
 from forensics.analysis.writes.author import Actor, Author, Parties, parties
 from forensics.analysis.writes.deltas import Delta
 from forensics.analysis.writes.history import History
+from forensics.evidence.observations import Observation
 from forensics.evidence.query import Window
 from forensics.evidence.timing import FOLLOW_UP
 from forensics.kube.identity import NAMESPACE, POD
+from forensics.kube.values import mappings, string
 from forensics.reconcilers.base import DeletionClaim
 from forensics.reconcilers.base.operations import OperationClaim
 from forensics.results.causes import Mechanism
