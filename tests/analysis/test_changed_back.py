@@ -139,9 +139,22 @@ def test_flux(story):
 def test_an_upgrade_that_only_removes_a_field_is_it(story, evidence):
     flux = Applied(story, web(2), "HelmRelease")
     flux.apply({"spec.minReadySeconds": 5}, action="upgrade", revision="1.3.0")
-    flux.apply({"spec.minReadySeconds": ABSENT}, action="upgrade", revision="1.4.0")
+    with flux.run("upgrade", "1.4.0"):
+        flux.write({"spec.minReadySeconds": ABSENT})
+        story.set(
+            flux.target, {"status.replicas": 2}, "kube-controller-manager", subresource="status"
+        )
     (found,) = evidence(story).explain().changed_back
     assert (found.back.revision, found.back.manager_inferred) == ("1.4.0", True)
+
+
+@pytest.mark.parametrize("values", [(5, ABSENT), (ABSENT, 5)])
+def test_a_recalled_removal_that_may_be_an_upgrades_is_a_lead(story, values):
+    flux = Applied(story, edited(web(2), {"spec.minReadySeconds": values[1]}), "HelmRelease")
+    for revision, value in zip(("1.3.0", "1.4.0"), values, strict=True):
+        flux.apply({"spec.minReadySeconds": value}, action="upgrade", revision=revision)
+    found = recalled(story).explain()
+    assert (len(found.leads), found.reverts, found.changed_back) == (1, [], [])
 
 
 def test_a_removal_that_the_same_revision_puts_back_is_not_the_upgrades(story):

@@ -41,6 +41,9 @@ class Reconciler:
         """What its settings put on the edited object's manifest."""
         return _HOOKS.get(self.settings.get("hook"), {})
 
+    def projects(self):
+        return []
+
     def read(self):
         return self.lab.get(self.target, self.namespace)
 
@@ -85,7 +88,7 @@ class Application(Reconciler):
         return files
 
     def manifest(self, inner):
-        settings, spec = self.settings, {}
+        settings, spec = self.settings, {"project": self.name}
         automated = {None: {"selfHeal": True, "prune": True}, "no-self-heal": {"prune": True}}
         options = {
             "ServerSideApply=true": settings.get("apply") == "server-side",
@@ -97,8 +100,6 @@ class Application(Reconciler):
             group = inner["apiVersion"].rpartition("/")[0]
             kind = {"kind": inner["kind"]} | ({"group": group} if group else {})
             spec["ignoreDifferences"] = [kind | _argo_rule(self, inner)]
-        if "window" in settings:
-            spec["project"] = self.name
         app = objects.application(
             self.name,
             self.scene.repo,
@@ -114,8 +115,9 @@ class Application(Reconciler):
         return app
 
     def projects(self):
+        """Its own, since a fix may add a window to it."""
         if "window" not in self.settings:
-            return []
+            return [objects.project(self.name)]
         window = _WINDOWS[self.settings["window"]] | {"applications": ["*"], "manualSync": True}
         return [objects.project(self.name, syncWindows=[window])]
 

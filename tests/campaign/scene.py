@@ -9,7 +9,7 @@ from tests.campaign import reconcilers
 from tests.campaign.draw import NEIGHBOURS
 from tests.campaign.fields import REPLICAS
 from tests.campaign.lab import WIDGETS
-from tests.lab import dig, objects, operators
+from tests.lab import objects, operators
 from tests.lab.cluster import USERS
 from tests.lab.flux import NAMESPACE
 
@@ -55,8 +55,7 @@ class Scene:
     def set_up(self):
         self.lab.namespace(self.namespace)
         self.repo = self.lab.repo(self.edit.name)
-        if self.governor.kind == "Application":
-            self.lab.create(*self.governor.projects())
+        self.lab.create(*(project for each in self.reconcilers for project in each.projects()))
         self.commit()
         for each in self.reconcilers:
             each.sync(forced=each is self.governor)
@@ -109,8 +108,8 @@ class Scene:
         if "ignore" in self.edit.settings and found.get(self.target):
             # A lift leaves the edit itself to its loop, which here ignores it.
             found[self.target] = put(found[self.target], self.edit.field.path, ABSENT)
-        project = dig(self.governor.read(), "spec.project")
-        found |= {"project": project and self.lab.get(f"appproject/{project}")}
+        projects = (f"AppProject/{each.name}" for each in self.reconcilers if each.projects())
+        found |= {each: self.lab.get(each) for each in projects}
         return {
             name: (obj["spec"], sorted(filter(_is_setting, obj["metadata"].get("annotations", ()))))
             for name, obj in found.items()

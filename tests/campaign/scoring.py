@@ -85,9 +85,8 @@ class Judge:
             return Score(RIGHT) if self.edit.field else self._deletion(deletion)
         if any(self._is_on_the_field(each) for each in said.fights):
             return Score(RIGHT)
-        lead = next((each for each in said.leads if self._is_on_the_field(each)), None)
-        if lead or (deletion and not self.edit.field):
-            return Score(UNKNOWN, lead.summary if lead else "only its deletion")
+        if (lead := self._lead(said)) or (deletion and not self.edit.field):
+            return lead or Score(UNKNOWN, "only its deletion")
         write = self.outcome.undoing.write
         return Score(MISSED, f"undone at rv {write.version} by {write.user}")
 
@@ -153,8 +152,13 @@ class Judge:
         returned = len(writes) == 2 and writes[0].before == writes[1].after
         if not returned or not {each.write.user for each in writes} <= deliverers:
             return Score(RIGHT)
-        found = any(self._is_on_the_field(each) for each in said.changed_back)
-        return Score(RIGHT) if found else Score(MISSED, "it was changed back")
+        if any(self._is_on_the_field(each) for each in said.changed_back):
+            return Score(RIGHT)
+        return self._lead(said) or Score(MISSED, "it was changed back")
+
+    def _lead(self, said):
+        lead = next((each for each in said.leads if self._is_on_the_field(each)), None)
+        return lead and Score(UNKNOWN, lead.summary)
 
     def _other_alarms(self, said):
         def is_committed(each):

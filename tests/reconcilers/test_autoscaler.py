@@ -49,6 +49,17 @@ def test_its_event_names_a_write_after_a_zero(story):
     assert summary(story.explain()) == [("reverts", REPLICAS, "autoscaler", ["web"], "inferred")]
 
 
+@pytest.mark.parametrize(("age", "was", "reverts"), [(0, 1, 1), (60, 1, 0), (0, 4, 0)])
+def test_so_does_its_status_where_the_event_is_late(story, age, was, reverts):
+    name = after_a_zero(story)
+    scale(story, 1, user="bob")
+    scale(story, 2, *SCALER)
+    scaled = format_time(story.now - age * SECOND, "seconds")
+    status = {"currentReplicas": was, "desiredReplicas": 2, "lastScaleTime": scaled}
+    story.set(name, {"status": status}, *SCALER, subresource="status")
+    assert [r.mechanism for r in story.explain().reverts] == ["autoscaler"] * reverts
+
+
 def test_its_own_move_whose_event_was_lost_is_no_revert(story):
     name = after_a_zero(story)
     scale(story, 4, *SCALER)

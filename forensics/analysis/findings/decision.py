@@ -228,6 +228,12 @@ def _program_undoes_a_release(pair: Pair) -> bool:
     return pair.edit.reconciles and _is_stranger(pair.writer) and not pair.old.restorative
 
 
+def _release_went_unseen(pair: Pair) -> bool:
+    """A recalled removal has neither a manager nor a time, so it may be the next release's."""
+    recalled = pair.writer.version.recalled and pair.parties is Parties.UNKNOWN
+    return recalled and pair.edit.reconciles and not pair.old.restorative
+
+
 def _is_stranger(writer: Author) -> bool:
     return writer.is_program and writer.rule != "bookkeeper"
 
@@ -267,6 +273,7 @@ BY_ANOTHER_WRITER = (
     Rule("program-replaces-an-edit", _program_replaces_an_edit, _NONE, Judgement.UNACCOUNTED),
     Rule("third-value", lambda pair: not pair.restores, _NONE),
     Rule("program-undoes-a-release", _program_undoes_a_release, Judgement.UNACCOUNTED),
+    Rule("release-went-unseen", _release_went_unseen, _DOUBT),
     Rule("departs-from-declared", _departs_from_declared, _NONE),
     Rule("tries-again", _tries_again, _NONE),
     Rule("another-party", lambda pair: pair.parties is Parties.DIFFERENT, _REVERT),

@@ -66,6 +66,7 @@ def claim(parent: FluxObject, link: Link, write: Write) -> Claim | None:
         revisions=(revision,) if revision else (),
         corrects_drift=action is Action.DRIFT_CORRECTION,
         action=action,
+        removals_are_silent=write.after.recalled and len(_changes_before(parent, write)) > 1,
         may_replace=forces(parent, write.after),
         spec_as_of=current[0].spec_as_of if len(current) == 1 else None,
     )
@@ -74,23 +75,29 @@ def claim(parent: FluxObject, link: Link, write: Write) -> Claim | None:
 def _dropping(parent: FluxObject, write: Write) -> Run | None:
     """The run that removed a field which its source no longer has. A removal names no manager."""
     before, after = write.before, write.after
-    if not (before and write.path and write.consecutive):
+    if not (before and write.path and write.consecutive and after.deadline):
         return None
-    held = managed.holders_in(before.object, write.path)
-    if {entry.manager for entry in held} != {parent.manager}:
-        return None
-    stored = max(entry.time or 0 for entry in held)
+    held = {entry.manager for entry in managed.holders_in(before.object, write.path)}
     possible = [
         run
-        for run in runs.around(parent, after.deadline or after.moment)
-        if run.is_of_a_change and stored + SECOND <= run.start <= (after.deadline or run.start)
+        for run in (_changes_before(parent, write) if held == {parent.manager} else ())
         if run.end is None or after.moment <= run.end + MARGIN
     ]
-    if len(possible) != 1:
+    # A recalled removal that may have come well after the run may be anyone's.
+    if len(possible) != 1 or possible[0].distance(after.deadline) > QUEUED_REACTION:
         return None
     following = later(parent.view, after, after.moment)
     back = next((v for v in following if get(v.object, write.path) is not ABSENT), None)
     return None if back and applying(parent, back) in ("", possible[0].revision) else possible[0]
+
+
+def _changes_before(parent: FluxObject, write: Write) -> list[Run]:
+    """The runs of a change that had begun by a write, since Flux last stored a value there."""
+    if write.before is None or (latest := write.after.deadline) is None:
+        return []
+    stored = fields.last_stored(write.before, parent.manager) + SECOND
+    nearby = runs.around(parent, latest)
+    return [run for run in nearby if run.is_of_a_change and stored <= run.start <= latest]
 
 
 def applying(parent: FluxObject, version: Observation) -> str:

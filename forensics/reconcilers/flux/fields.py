@@ -91,9 +91,9 @@ def declares(parent: FluxObject, child: Observation, path: Path, *, skipped: boo
     sent = declared.sent_by(child, path, own)
     if sent:
         return None if is_provisional(parent, child, path) else True
-    since, stamps = None if skipped else runs.last_apply(parent), _stamps(child, parent.manager)
+    since, stamps = None if skipped else runs.last_apply(parent), last_stored(child, parent.manager)
     for version in recent(parent.view, child):
-        if _stamps(version, parent.manager) != stamps:
+        if last_stored(version, parent.manager) != stamps:
             break
         if declared.sent_by(version, path, own):
             return None if is_provisional(parent, version, path) else True
@@ -109,6 +109,6 @@ def _holders(version: Observation, path: Path) -> set[str]:
     return {entry.manager for entry in managed.holders_in(version.object, path)}
 
 
-def _stamps(version: Observation, manager: str) -> Time:
+def last_stored(version: Observation, manager: str) -> Time:
     entries = managed.entries(version.object)
     return max((entry.time or 0 for entry in entries if entry.manager == manager), default=0)

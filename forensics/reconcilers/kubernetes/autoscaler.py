@@ -5,12 +5,13 @@ from dataclasses import replace
 from fractions import Fraction
 
 from forensics.evidence.observations import Observation
+from forensics.evidence.timing import QUEUED_REACTION, STREAM_SKEW
 from forensics.evidence.view import View
 from forensics.kube.conditions import condition
 from forensics.kube.identity import AUTOSCALER, GroupKind, Identity
 from forensics.kube.paths import Path
 from forensics.kube.quantities import quantity
-from forensics.kube.times import SECOND, format_duration
+from forensics.kube.times import SECOND, format_duration, parse_time
 from forensics.kube.users import KUBE_SYSTEM
 from forensics.kube.values import ABSENT, dig, mapping, mappings, string
 from forensics.kube.well_known import REPLICAS
@@ -60,7 +61,7 @@ class Autoscaler(Declares, Fixable, Lists):
         yield parent.identity.sibling(kind, string(ref, "name"))
 
     def claim(self, view: View, link: Link, write: Write) -> Claim | None:
-        # Once a 0 has gone through `scale`, managedFields names none of the writes after it.
+        # managedFields names no write through `scale` to a count that nobody holds.
         nameless = not (write.manager or write.audit)
         if not nameless and write.manager not in managers.CONTROLLER_MANAGERS:
             return None
@@ -72,10 +73,14 @@ class Autoscaler(Declares, Fixable, Lists):
         event = next((e for e in rescaled if events.message(e).startswith(size)), None)
         if event:
             evidence.append(f"its Event says: {events.message(event)}")
-        if nameless and (not event or _was_stopped(link, write)):
+        elif nameless and _reports(view, link, write):
+            evidence.append(f"its status says that it scaled to {write.value} then")
+        elif nameless:
+            return None
+        if nameless and _was_stopped(link, write):
             return None
         by_account = write.audit is not None and write.audit.user == _ACCOUNT
-        if not (event or by_account or write.subresource == "scale"):
+        if not (nameless or event or by_account or write.subresource == "scale"):
             return None
         sole = sum(1 for _ in self.links(view, write.after)) == 1
         tied = event is not None or (by_account and sole)
@@ -213,6 +218,24 @@ def _maker(link: Link) -> Identity | None:
         if owner.get("controller") is True:
             return link.parent.sibling(GroupKind.of(owner), string(owner, "name"))
     return None
+
+
+def _reports(view: View, link: Link, write: Write) -> bool:
+    """Whether its status tells of this very rescale. Its Event can be late, or be dropped."""
+    after, offset = write.after, view.clock_offset(link.parent.cluster) or 0
+    if write.before is None or after.deadline is None:
+        return False
+    move = dig(write.before.object, *REPLICAS), write.value
+    start = after.moment - STREAM_SKEW
+    for version in view.history(link.parent, start):
+        if version.moment > after.deadline + QUEUED_REACTION:
+            break
+        status = mapping(version.object, "status")
+        scaled = parse_time(status.get("lastScaleTime"))
+        then = scaled and start <= scaled + offset <= after.deadline + STREAM_SKEW
+        if then and (status.get("currentReplicas"), status.get("desiredReplicas")) == move:
+            return True
+    return False
 
 
 def _was_stopped(link: Link, write: Write) -> bool:
