@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Any
 
 from forensics.evidence.observations import Observation
+from forensics.evidence.versions import earlier
 from forensics.kube import managed
 from forensics.kube.paths import Path, get
 from forensics.kube.schema import LAST_APPLIED
@@ -89,8 +90,7 @@ def may_be_copied(app: ArgoApp, child: Observation, path: Path, value: Any) -> b
     )
     return doubted and all(
         is_edited(version)
-        for version in app.view.history(child.identity, child.moment - _RECENT)
-        if version.uid == child.uid and version.moment <= child.moment
+        for version in earlier(app.view, child, child.moment - _RECENT)
         if same(get(version.object, path), value)
     )
 
@@ -105,9 +105,8 @@ def _is_wiped(child: Observation) -> bool:
 
 def _last_synced(app: ArgoApp, child: Observation) -> Observation | None:
     """The latest recent version that has this Application's mark."""
-    for version in reversed(app.view.history(child.identity, child.moment - _RECENT)):
-        earlier = version.uid == child.uid and version.moment <= child.moment
-        marked = earlier and (app.annotation_names_it(version) or app.label_naming_it(version))
+    for version in earlier(app.view, child, child.moment - _RECENT):
+        marked = app.annotation_names_it(version) or app.label_naming_it(version)
         if marked and not app.is_outmarked(version):
             return version
     return None

@@ -73,6 +73,15 @@ def skipped(app: ArgoApp, child: Observation) -> Stance | None:
     return Stance(Verdict.HOLDS, reason)
 
 
+def of_hook(app: ArgoApp, child: Observation) -> Stance | None:
+    """For a hook that is missing, or that each run replaces."""
+    if not hooks.is_hook(child.object) or hooks.is_skipped(child.object):
+        return None
+    if not (when := hooks.next_run(child.object)):
+        return Stance(Verdict.HOLDS, f"it is a hook that no sync of {app} runs")
+    return Stance(Verdict.ON_NEXT_SYNC, f"it is a hook of {app}, which makes it anew", when)
+
+
 def awaits_prune(app: ArgoApp, member: Identity) -> bool:
     entry = app.listed(member) or {}
     # A source that cannot be rendered declares nothing, so everything is marked for pruning.
@@ -107,18 +116,12 @@ class _Case:
         self.ignored = self.rules.cover(edit, (edit.manager,) * self.modifies)
 
     def hook(self) -> Stance | None:
-        obj = self.child.object
-        if not hooks.is_hook(obj) or hooks.is_skipped(obj):
-            return None
-        if not (when := hooks.next_run(obj)):
-            return Stance(Verdict.HOLDS, f"it is a hook that no sync of {self.app} runs")
-        if not hooks.is_kept(obj):
-            reason = f"it is a hook of {self.app}, which makes it anew"
-        elif self.in_git is False or self._was_applied:
+        found = of_hook(self.app, self.child)
+        if not found or found.verdict is Verdict.HOLDS or not hooks.is_kept(self.child.object):
+            return found
+        if self.in_git is False or self._was_applied:
             return Stance(Verdict.HOLDS, f"it is a hook that {self.app} applies in place")
-        else:
-            reason = f"it is a hook of {self.app}, which applies it again"
-        return Stance(Verdict.ON_NEXT_SYNC, reason, when)
+        return replace(found, reason=f"it is a hook of {self.app}, which applies it again")
 
     def awaiting_prune(self) -> Stance | None:
         if not awaits_prune(self.app, self.child.identity):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import View
 from forensics.kube.values import ABSENT, dig, mappings
-from forensics.reconcilers.argocd import drift, hooks, namespaces, policy, releasing, remedies
+from forensics.reconcilers.argocd import drift, namespaces, policy, releasing, remedies
 from forensics.reconcilers.argocd.kinds import APPLICATION, PROJECT
 from forensics.reconcilers.argocd.options import CREATE_NAMESPACE
 from forensics.reconcilers.argocd.reader import AUTOMATED, ArgoApp
@@ -22,7 +22,7 @@ class Recreation(Recreates):
         app = ArgoApp(view, link.observation)
         if namespaces.place(app, child):
             return _of_namespace(app, child)
-        return drift.skipped(app, child) or _of_hook(app, child) or _of_member(app, child)
+        return drift.skipped(app, child) or drift.of_hook(app, child) or _of_member(app, child)
 
     def makers(self, view: View, child: Observation) -> Iterator[Link]:
         for app in namespaces.deploying_to(view, child):
@@ -57,14 +57,6 @@ class Recreation(Recreates):
         remedy = releasing.release_field(app, Edit(child, (), ABSENT), shared=False)
         effects = [*_sharing(app), _after_the_commit(app, child), *remedies.rendering(app)]
         return replace(remedy, side_effects=tuple(effects))
-
-
-def _of_hook(app: ArgoApp, child: Observation) -> Stance | None:
-    if not hooks.is_hook(child.object) or hooks.is_skipped(child.object):
-        return None
-    if not (when := hooks.next_run(child.object)):
-        return Stance(Verdict.HOLDS, f"it is a hook that no sync of {app} runs")
-    return Stance(Verdict.ON_NEXT_SYNC, f"it is a hook of {app}, which makes it anew", when)
 
 
 def _of_member(app: ArgoApp, child: Observation) -> Stance:
