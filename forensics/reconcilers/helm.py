@@ -8,6 +8,7 @@ from shlex import quote
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Presence, View
 from forensics.kube import managed
+from forensics.kube.definitions import CRD
 from forensics.kube.groups import is_custom
 from forensics.kube.identity import GroupKind, Identity
 from forensics.kube.paths import Path, format_path, get
@@ -53,7 +54,7 @@ _SOME_RELEASE = "its Helm release"
 _MANAGED_BY = ("metadata", "labels", "app.kubernetes.io/managed-by")
 #: Only Helm's own command writes as these. A program built on its SDK uses its binary's name.
 _MANAGERS = ("helm", "Helm", "helm.exe")
-_RELEASE_NAME = "meta.helm.sh/release-name"
+RELEASE_NAME = "meta.helm.sh/release-name"
 _RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
 _NAMED_AFTER_HELM = re.compile("(?<![a-z])helm(?![a-z])", re.IGNORECASE)
 #: Flux and Rancher Fleet use the SDK too, inside loops of their own.
@@ -65,7 +66,7 @@ class Helm(Declares, Deletes, Delivers, Fixable, Recreates):
     profile = Profile(managers=_MANAGERS, domains=("helm.sh",))
 
     def links(self, view: View, child: Observation) -> Iterator[Link]:
-        name = string(child.annotations, _RELEASE_NAME)
+        name = string(child.annotations, RELEASE_NAME)
         if not name:
             return
         writers = _release_writers(child)
@@ -74,7 +75,7 @@ class Helm(Declares, Deletes, Delivers, Fixable, Recreates):
         release = child.identity.sibling(
             RELEASE, name, string(child.annotations, _RELEASE_NAMESPACE)
         )
-        evidence = f"its {_RELEASE_NAME} annotation names the release"
+        evidence = f"its {RELEASE_NAME} annotation names the release"
         verified = any(map(_is_named, writers))
         link = Link(self, EdgeKind.HELM, release, "", None, Presence.FOUND, evidence, verified)
         # A HelmRelease undoes a run of Helm's command, which is then a writer but governs nothing.
@@ -227,7 +228,12 @@ def is_kept(obj: Object) -> bool:
 
 def is_rendered(obj: Observation) -> bool:
     """Helm marks whatever it renders from a template, but neither hooks nor what is in crds/."""
-    return _RELEASE_NAME in obj.annotations
+    return RELEASE_NAME in obj.annotations
+
+
+def is_from_crds(obj: Object) -> bool:
+    rendered = string(obj, "metadata", "annotations", RELEASE_NAME)
+    return GroupKind.of(obj) == CRD and not rendered
 
 
 def of_missing_hook(release: str, hook: Observation) -> Stance:
@@ -341,7 +347,7 @@ def _put_the_marks(entry: managed.Entry) -> bool:
         return entry.node(("metadata", "annotations", annotation)) is not None
 
     return (
-        holds(_RELEASE_NAME)
+        holds(RELEASE_NAME)
         and not holds(LAST_APPLIED)
         and any(name != "f:metadata" for name in entry.fields)
         and entry.manager not in managers.PLACEHOLDERS

@@ -13,8 +13,9 @@ nature = SHIPPED.nature
 
 CONTROLLER_MANAGERS = next(e.managers for e in SHIPPED.entries if e.name == "controller-manager")
 KUBECTL_APPLY = "kubectl-client-side-apply"
+BEFORE_FIRST_APPLY = "before-first-apply"
 # The API server's own labels for fields whose writer it has lost.
-PLACEHOLDERS = ("before-first-apply", "ancient-changes", "kubectl-last-applied")
+PLACEHOLDERS = (BEFORE_FIRST_APPLY, "ancient-changes", "kubectl-last-applied")
 
 _EDITORS = (
     *(f"kubectl-{verb}" for verb in ("patch", "edit", "set", "label", "annotate", "rollout")),

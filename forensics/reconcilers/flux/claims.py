@@ -147,7 +147,7 @@ def _was_idle(parent: FluxObject, nearby: list[Run], write: Write) -> bool:
 def is_followed(parent: FluxObject, nearby: list[Run], moment: Time) -> bool:
     """Whether a run at that moment would be in the evidence."""
     hidden = any(
-        gap.hides(parent.identity) and gap.start - STREAM_SKEW < moment < gap.end + STREAM_SKEW
+        gap.hides_between(parent.identity, moment - STREAM_SKEW, moment + STREAM_SKEW)
         for gap in parent.view.gaps()
     )
     if parent.observation.recalled and parent.observation.moment > moment:

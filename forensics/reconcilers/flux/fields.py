@@ -14,19 +14,20 @@ from forensics.kube.identity import GroupKind
 from forensics.kube.paths import Path, get
 from forensics.kube.times import Time
 from forensics.kube.values import same
-from forensics.reconcilers import declared
+from forensics.kube.well_known import REPLICAS
+from forensics.reconcilers import declared, managers
 from forensics.reconcilers.base import Edit
 from forensics.reconcilers.flux import runs
+from forensics.reconcilers.flux.kinds import KUSTOMIZATION, MANAGERS
 from forensics.reconcilers.flux.reader import FluxObject
 
 #: The field manager that Flux documents for edits that it is to leave alone.
 TOLERATED = "flux-client-side-apply"
-REPLICAS = ("spec", "replicas")
 _SCALABLE = (
     *(GroupKind("apps", kind) for kind in ("Deployment", "StatefulSet", "ReplicaSet")),
     GroupKind("", "ReplicationController"),
 )
-_TAKEN_OVER = ("kubectl", "before-first-apply")
+_TAKEN_OVER = ("kubectl", managers.BEFORE_FIRST_APPLY)
 
 
 class Takeover(NamedTuple):
@@ -45,7 +46,7 @@ def takes_over(edit: Edit) -> bool:
     scaled = scales(edit) and edit.manager in ("", "kubectl") and not edit.is_server_side_apply
     if edit.subresource or scaled:
         return False
-    return (edit.manager or "kubectl").startswith((*_TAKEN_OVER, "kustomize-controller"))
+    return (edit.manager or "kubectl").startswith((*_TAKEN_OVER, MANAGERS[KUSTOMIZATION]))
 
 
 def takeover(

@@ -44,7 +44,7 @@ class HelmRelease(common.FluxReconciler, HelmReleasePruning, Recreates):
     profile = Profile(
         ParentKind(HELM_RELEASE, ("hr",), inputs=_INPUTS),
         managers=(MANAGERS[HELM_RELEASE],),
-        accounts=("flux", "helm-controller"),
+        accounts=("flux", MANAGERS[HELM_RELEASE]),
     )
 
     def links(self, view: View, child: Observation) -> Iterator[Link]:
@@ -100,7 +100,7 @@ class HelmRelease(common.FluxReconciler, HelmReleasePruning, Recreates):
             return helm.of_two_way_patch(name)
         idle = _idle(parent, edit.result) or (ignored and "drift detection ignores it")
         if sent is None or ignored is None:
-            release = string(child.annotations, "meta.helm.sh/release-name") or link.parent.name
+            release = string(child.annotations, helm.RELEASE_NAME) or link.parent.name
             storage = string(parent.object, "status", "storageNamespace") or link.parent.namespace
             return Stance(
                 Verdict.UNKNOWN,
@@ -204,7 +204,9 @@ def _maker(view: View, link: Link, child: Observation) -> FluxObject | None:
 def _on_object(release: FluxObject, child: Observation) -> Stance:
     """What it does about a missing object."""
     name = release.identity
-    created = _is_from_crds(child.object) and string(release.spec, "upgrade", "crds") == "Create"
+    created = (
+        helm.is_from_crds(child.object) and string(release.spec, "upgrade", "crds") == "Create"
+    )
     if (forgotten := _forgotten(release, child)) and not created:
         return Stance(Verdict.HOLDS, f"{name} leaves it alone: {forgotten}")
     if helm.is_hook(child.object):
@@ -251,7 +253,7 @@ def _patches_two_way(release: FluxObject, child: Observation) -> bool:
 
 def _forgotten(parent: FluxObject, child: Observation) -> str | None:
     """Why not even an upgrade touches an object that has the release's labels."""
-    if _is_from_crds(child.object):
+    if helm.is_from_crds(child.object):
         replaced = string(parent.spec, "upgrade", "crds") == "CreateReplace"
         return None if replaced else "it only creates what the chart has in crds/"
     listed = not parent.has_inventory or parent.lists(child.identity) or helm.is_hook(child.object)
@@ -260,18 +262,12 @@ def _forgotten(parent: FluxObject, child: Observation) -> str | None:
     return None if condition(parent.object, "Reconciling").true else "it has left the inventory"
 
 
-def _is_from_crds(obj: Object) -> bool:
-    """Helm marks whatever it renders from a template, and nothing in crds/."""
-    rendered = string(obj, "metadata", "annotations", "meta.helm.sh/release-name")
-    return obj.get("kind") == "CustomResourceDefinition" and not rendered
-
-
 def _idle(parent: FluxObject, child: Object) -> str | None:
     if parent.suspended:
         return "it is suspended"
     if parent.drift_mode != "enabled":
         return "drift correction is off"
-    if helm.is_hook(child) or _is_from_crds(child):
+    if helm.is_hook(child) or helm.is_from_crds(child):
         return "drift is not looked for in a hook or in crds/"
     for mark in marks.drifting(child):
         return f"the object is {mark}"

@@ -11,7 +11,7 @@ from forensics.kube import managed, schema
 from forensics.kube.conditions import condition, is_outdated
 from forensics.kube.groups import is_custom
 from forensics.kube.paths import get
-from forensics.kube.values import ABSENT, Object, dig, same, string
+from forensics.kube.values import ABSENT, Object, dig, same
 from forensics.reconcilers import declared, events
 from forensics.reconcilers.base import (
     ActivePause,
@@ -29,7 +29,8 @@ from forensics.reconcilers.base import (
 from forensics.reconcilers.flux import common, fields, marks, pausing, remedies, runs
 from forensics.reconcilers.flux.kinds import KUSTOMIZATION, MANAGERS, SOURCES
 from forensics.reconcilers.flux.pruning import KustomizationPruning
-from forensics.reconcilers.flux.reader import SUSPEND, FluxObject
+from forensics.reconcilers.flux.reader import SUSPEND, FluxObject, build_command
+from forensics.reconcilers.flux_labels import label_paths
 from forensics.results.governance import Sign, Verdict
 from forensics.results.graph import EdgeKind
 
@@ -47,12 +48,10 @@ class Kustomization(common.FluxReconciler, KustomizationPruning, Recreates):
         ParentKind(KUSTOMIZATION, ("ks",), inputs=_INPUTS),
         watches=tuple(map(Watch, SOURCES)),
         bookkeeping={None: common.REQUESTS},
-        marks=tuple(
-            ("metadata", "labels", f"{KUSTOMIZATION.group}/{k}") for k in ("name", "namespace")
-        ),
+        marks=tuple(label_paths(KUSTOMIZATION)),
         domains=("fluxcd.io",),
         managers=(MANAGERS[KUSTOMIZATION],),
-        accounts=("flux", "kustomize-controller"),
+        accounts=("flux", MANAGERS[KUSTOMIZATION]),
     )
 
     def activity(self, view: View, link: Link, child: Observation) -> Activity:
@@ -83,7 +82,7 @@ class Kustomization(common.FluxReconciler, KustomizationPruning, Recreates):
             rival = next((rival for rival in rivals if not rival.suspended), None)
             if rival:
                 reason = f"{stance.reason}, but {rival.identity} applies this object too"
-                return Stance(Verdict.UNKNOWN, reason, command=_build(rival))
+                return Stance(Verdict.UNKNOWN, reason, command=build_command(rival.observation))
         return stance
 
     def on_deletion(self, view: View, link: Link, child: Observation) -> Stance:
@@ -306,9 +305,4 @@ def _when(parent: FluxObject, edit: Edit, stance: Stance) -> Stance:
 
 
 def _unknown(parent: FluxObject, reason: str) -> Stance:
-    return Stance(Verdict.UNKNOWN, reason, command=_build(parent))
-
-
-def _build(parent: FluxObject) -> str:
-    which = f"{quote(parent.identity.name)} -n {quote(parent.identity.namespace)}"
-    return f"flux build kustomization {which} --path {quote(string(parent.spec, 'path') or '.')}"
+    return Stance(Verdict.UNKNOWN, reason, command=build_command(parent.observation))

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Presence, View
-from forensics.kube.definitions import CRD
 from forensics.kube.identity import Identity
 from forensics.kube.values import dig, mapping, string
 from forensics.reconcilers import helm
@@ -160,7 +159,7 @@ def _uninstall(release: FluxObject, reason: str, timing: Timing) -> Consequence:
     def goes(identity: Identity) -> bool:
         if (live := view.get(identity).last_seen) is None:
             return True
-        from_crds = identity.group_kind == CRD and not helm.is_rendered(live)
+        from_crds = helm.is_from_crds(live.object)
         return not (from_crds or helm.is_kept(live.object) or helm.is_hook(live.object))
 
     cascades = string(release.spec, "uninstall", "deletionPropagation") != "orphan"

@@ -77,10 +77,18 @@ def release_of(own: Identity, spec: Object) -> tuple[str, str]:
 
 def diff_command(parent: Observation) -> str:
     """Shows what a Kustomization would change."""
+    return _command("diff", parent)
+
+
+def build_command(parent: Observation) -> str:
+    """Shows what a Kustomization declares."""
+    return _command("build", parent)
+
+
+def _command(verb: str, parent: Observation) -> str:
     own, path = parent.identity, string(parent.object, "spec", "path") or "."
-    return (
-        f"flux diff kustomization {quote(own.name)} -n {quote(own.namespace)} --path {quote(path)}"
-    )
+    which = f"{quote(own.name)} -n {quote(own.namespace)}"
+    return f"flux {verb} kustomization {which} --path {quote(path)}"
 
 
 def _names(rule: Object, child: Observation) -> bool | None:
