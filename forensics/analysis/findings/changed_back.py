@@ -93,7 +93,7 @@ def _describe(
         went, returned = Move(), returned._replace(revision="", evidence=())
     chain = chain_from(history.view_at(back.version), back.claim.link)
     doubts = describe.unseen_between(history, away, back)
-    proven = not doubts and all(a.named and a.claim and a.claim.tied for a in (away, back))
+    proven = not doubts and away.is_proven and back.is_proven
     if not all(move.revision or move.by_hand for move in (went, returned)):
         doubts.append(
             f"Which revision {back.claim.link.parent} was following: it records none. Look in "

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from forensics.analysis import between
 from forensics.analysis.chains import chain_from
-from forensics.analysis.findings.describe import finding_id
+from forensics.analysis.findings.describe import SETTLE_WRITER, finding_id
 from forensics.analysis.writes.author import CONTROL_PLANE, Actor, Author, logged
 from forensics.analysis.writes.deltas import Delta
 from forensics.analysis.writes.history import History
@@ -29,7 +29,6 @@ from forensics.results.findings import Confidence
 _CHANGES_TOLD = 3
 #: What the API server appends to a generateName.
 _GENERATED = re.compile("-[bcdfghjklmnpqrstvwxz2456789]{5}$")
-_SETTLE = "The audit log would tell (--with)."
 
 
 class Deletions:
@@ -269,7 +268,7 @@ def _who(author: Author) -> str:
         revisions = short_commits(",".join(claim.revisions))
         details = [revisions and f"at {revisions}", claim.person and f"for {claim.person}"]
         return f"{claim.link.parent} ({', '.join(filter(None, details))})".removesuffix(" ()")
-    return author.person or author.account or author.manager or "an unknown writer"
+    return author.name or "an unknown writer"
 
 
 def _confidence(author: Author) -> Confidence:
@@ -296,10 +295,10 @@ def _unknown(author: Author, unseen: bool) -> Iterator[str]:
     if parent and author.version.recalled:
         if author.cause is DeletionCause.COLLECTED and not author.audit:
             unordered = f"nothing shows that {parent.identity} went before it"
-            yield f"Whether someone deleted it first: {unordered}. {_SETTLE}"
+            yield f"Whether someone deleted it first: {unordered}. {SETTLE_WRITER}"
     elif parent and went_first and author.cause is DeletionCause.COLLECTED and not author.audit:
         late = f"{parent.identity} was seen to go only afterwards"
-        yield f"Whether someone deleted it first: {late}. {_SETTLE}"
+        yield f"Whether someone deleted it first: {late}. {SETTLE_WRITER}"
     if author.cause is not DeletionCause.UNKNOWN or author.unknown:
         return
     if author.audit:
@@ -307,5 +306,5 @@ def _unknown(author: Author, unseen: bool) -> Iterator[str]:
     else:
         yield (
             "Who deleted it: nothing in the evidence accounts for it, so a person or a script may "
-            f"have. {_SETTLE}"
+            f"have. {SETTLE_WRITER}"
         )

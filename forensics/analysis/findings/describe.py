@@ -26,7 +26,7 @@ from forensics.results.findings import (
     Rules,
 )
 
-_SETTLE_WRITER = "The audit log would tell (--with)."
+SETTLE_WRITER = "The audit log would tell (--with)."
 
 
 def finding_id(*parts: Any) -> str:
@@ -232,10 +232,10 @@ def _unnamed(edit: Author, writer: Author) -> list[str]:
     found = []
     if not (edit.person or edit.account or edit.automatic or edit.unknown):
         who = f"Who was behind {edit.manager}" if edit.manager else "Who made the edit"
-        found.append(f"{who}. {_SETTLE_WRITER}")
+        found.append(f"{who}. {SETTLE_WRITER}")
     if not (writer.person or writer.account or writer.unknown):
         if writer.mechanism in (Mechanism.CLIENT, Mechanism.HELM):
-            found.append(f"Who undid it as {writer.manager}. {_SETTLE_WRITER}")
+            found.append(f"Who undid it as {writer.manager}. {SETTLE_WRITER}")
         elif writer.mechanism is Mechanism.UNKNOWN:
             found.append(
                 f"What {writer.manager} is. An audit log would give its account and agent."

@@ -9,6 +9,7 @@ from forensics.kube.diff import Change, without_stamps
 from forensics.kube.identity import Identity
 from forensics.kube.paths import format_path, put
 from forensics.kube.schema import LAST_APPLIED
+from forensics.kube.well_known import REVISION
 from forensics.results.document import FieldValue, ObjectRef
 from forensics.results.review import FieldChange
 
@@ -16,7 +17,7 @@ from forensics.results.review import FieldChange
 def state_digest(live: Observation) -> str:
     """Saved records hold this, so what it covers is part of their format."""
     obj = without_stamps(live.object, status=False)
-    noted = (LAST_APPLIED, "deployment.kubernetes.io/revision")
+    noted = (LAST_APPLIED, REVISION)
     annotations = {key: text for key, text in live.annotations.items() if key not in noted}
     return digest(put(obj, ("metadata", "annotations"), annotations))
 
