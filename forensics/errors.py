@@ -25,6 +25,11 @@ class ClusterError(ForensicsError):
     """A cluster cannot be reached, or refuses the credentials."""
 
 
+def debugging() -> bool:
+    """Whether an unexpected failure is to be raised as it is."""
+    return bool(os.environ.get("FORENSICS_DEBUG"))
+
+
 def similar_file(missing: Path) -> str:
     """A question for an error message, or "" if no name in the folder is close."""
     try:

@@ -15,7 +15,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from forensics.cli import options
-from forensics.errors import ForensicsError, UsageError
+from forensics.errors import ForensicsError, UsageError, debugging
 
 # Each is a module in `commands` with a function `command`, whose docstring is its help.
 GROUPS = {
@@ -159,7 +159,7 @@ def main() -> None:
     except ForensicsError as error:
         _fail(str(error))
     except Exception as error:
-        if os.environ.get("FORENSICS_DEBUG"):
+        if debugging():
             raise
         _fail(
             f"forensics failed unexpectedly ({type(error).__name__}). This is a bug: run it again "

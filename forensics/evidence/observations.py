@@ -114,6 +114,11 @@ class Observation:
         return self.type in (EventType.DELETED, EventType.VANISHED)
 
     @property
+    def out_of_sight(self) -> bool:
+        """It is gone, or no longer watched."""
+        return self.gone or self.type is EventType.LEFT
+
+    @property
     def deleting(self) -> bool:
         """Its deletion had been asked for."""
         return bool(dig(self.object, "metadata", "deletionTimestamp"))

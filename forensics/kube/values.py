@@ -88,3 +88,8 @@ def string(value: Any, *names: str) -> str:
 def strings(value: Any, *names: str) -> list[str]:
     found = dig(value, *names)
     return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
+
+
+def compact(raw: bytes) -> bytes:
+    """For JSON that is kept: orjson's result holds its whole buffer, many times its length."""
+    return bytes(memoryview(raw))

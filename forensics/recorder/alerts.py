@@ -1,6 +1,5 @@
 """Has objects explained shortly after they change, and reports each finding once."""
 
-import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from typing import TypeVar
 
 from cachetools import LRUCache
 
-from forensics.errors import ForensicsError
+from forensics.errors import ForensicsError, debugging
 from forensics.evidence.observations import Observation
 from forensics.evidence.timing import STREAM_SKEW
 from forensics.kube.identity import Identity
@@ -199,7 +198,7 @@ class Alerts:
             self._tell(held)
 
     def _report_failure(self, error: BaseException) -> None:
-        if os.environ.get("FORENSICS_DEBUG"):
+        if debugging():
             raise error
         if not self._failing:
             self._failing = True
@@ -220,7 +219,7 @@ class Alerts:
 
 def is_fatal(error: Exception) -> bool:
     """Whether a failure is the recording's, and not one object's."""
-    return isinstance(error, sqlite3.Error) or bool(os.environ.get("FORENSICS_DEBUG"))
+    return isinstance(error, sqlite3.Error) or debugging()
 
 
 def by_a_controller(deletion: Deletion) -> bool:

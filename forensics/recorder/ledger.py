@@ -90,7 +90,7 @@ class Ledger:
         entry = _LastStored(seen.uid, seen.resource_version, via, terms)
         if seen.gone:
             self._ended[identity] = entry
-        if not (seen.gone or seen.type is EventType.LEFT):
+        if not seen.out_of_sight:
             shelf[identity] = entry
         elif held and held.uid == seen.uid:
             shelf.pop(identity, None)

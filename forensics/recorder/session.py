@@ -238,7 +238,7 @@ class Session:
             return
         if not via.sieve or self._selection.admits(delivered) or self._is_kept(delivered):
             self._keep(delivered, via)
-        if delivered.gone or delivered.type is EventType.LEFT:
+        if delivered.out_of_sight:
             self._drop(identity)
             return
         for governor in self._governors.get(identity.group_kind, ()):

@@ -7,12 +7,12 @@ import orjson
 from cachetools import LRUCache
 
 from forensics.analysis.writes.author import CONTROL_PLANE
-from forensics.evidence.observations import EventType, Observation
+from forensics.evidence.observations import Observation
 from forensics.kube import managed
 from forensics.kube.diff import diff, without_stamps
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, overlap
-from forensics.kube.values import Object, canonical_json, dig, mappings
+from forensics.kube.values import Object, canonical_json, compact, dig, mappings
 from forensics.reconcilers.registry import CHATTER, Registry
 
 _LARGEST_KEPT = 16_000
@@ -40,13 +40,13 @@ class Suspects:
         identity = seen.identity
         if identity.group_kind in CHATTER:
             return False
-        if seen.gone or seen.type is EventType.LEFT:
+        if seen.out_of_sight:
             self._trails.pop(identity, None)
             self._deleted[identity] = True
             return False
         current = without_stamps(seen.object, status=False)
         raw = canonical_json(current)
-        content = _compact(raw) if len(raw) <= _LARGEST_KEPT else hash(raw)
+        content = compact(raw) if len(raw) <= _LARGEST_KEPT else hash(raw)
         trail = self._trails.get(identity)
         if trail is None:
             has_past = has_past or bool(self._deleted.get(identity))
@@ -79,11 +79,6 @@ class Suspects:
         return _ANYONE if known and name not in CONTROL_PLANE else "/".join(moved[0].key)
 
 
-def _compact(raw: bytes) -> bytes:
-    """orjson's results keep their whole buffer, which may be many times their length."""
-    return bytes(memoryview(raw))
-
-
 def _note(writers: dict[Path, str], paths: list[Path], writer: str | None) -> bool:
     """Whether a field had been changed before, perhaps by someone else."""
     contested = False
@@ -102,4 +97,4 @@ def _note(writers: dict[Path, str], paths: list[Path], writer: str | None) -> bo
 
 def _entries(obj: Object) -> bytes:
     found = mappings(obj, "metadata", "managedFields")
-    return _compact(orjson.dumps([e for e in found if e.get("subresource") != "status"]))
+    return compact(orjson.dumps([e for e in found if e.get("subresource") != "status"]))

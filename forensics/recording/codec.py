@@ -7,6 +7,8 @@ import zstandard
 from forensics.errors import RecordingError
 from forensics.recording.recent import Recent
 
+#: How many rows may start their chains from one row that has no base.
+ANCHOR_USES = 128
 _LEVEL = 3
 _BYTES_KEPT = 8 << 20
 

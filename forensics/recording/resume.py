@@ -11,7 +11,6 @@ from forensics.kube.identity import Identity
 from forensics.recording import past, schema
 from forensics.recording.tables import IS_OBJECT, Tables
 
-_ENDINGS = tuple(map(schema.TYPES.index, (EventType.DELETED, EventType.VANISHED)))
 _STREAMED = tuple(map(schema.SOURCES.index, (Source.WATCH, Source.LIST)))
 
 
@@ -29,9 +28,9 @@ def last_seen(db: sqlite3.Connection, cluster: str) -> Iterator[LastSeen]:
             iif(v.source IN {_STREAMED} AND v.timed, v.resource_version, '')
         FROM objects o CROSS JOIN observations v
             ON v.id = (SELECT max(id) FROM observations w WHERE object = o.id {_seen(db)})
-        WHERE o.cluster = ? AND o.uid != '' AND v.type != ? AND v.type NOT IN {_ENDINGS}
+        WHERE o.cluster = ? AND o.uid != '' AND v.type != ? AND v.type NOT IN {schema.GONE}
             AND (v.source IN {_STREAMED} OR NOT EXISTS
-                (SELECT 1 FROM observations WHERE object = o.id AND type IN {_ENDINGS}))
+                (SELECT 1 FROM observations WHERE object = o.id AND type IN {schema.GONE}))
         ORDER BY o.created, o.id""",
         (cluster, schema.TYPES.index(EventType.LEFT)),
     )

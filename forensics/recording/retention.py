@@ -9,12 +9,11 @@ import zstandard
 from forensics.evidence.observations import EventType, Gap, Source
 from forensics.kube.times import SECOND, Time, now
 from forensics.recording import index, past, schema
-from forensics.recording.codec import Bodies, DamagedRowError, compressor
+from forensics.recording.codec import ANCHOR_USES, Bodies, DamagedRowError, compressor
 from forensics.recording.tables import read_clusters
 from forensics.recording.writer import RecordingWriter
 
 _SLICE = 2_000
-_ANCHOR_USES = 128
 _STEP_SECONDS = 0.2
 # Each pass reads the whole file, so history goes in steps: a twentieth of its age, a fifth of size.
 _AGE_SLACK, _SIZE_AIM = 1.05, 0.8
@@ -22,7 +21,7 @@ _AGE_SLACK, _SIZE_AIM = 1.05, 0.8
 _ALWAYS_KEPT = 10 * SECOND
 # The rest between passes, which leaves the file to the writer.
 _PAUSE = 2 * SECOND
-_ENDINGS = tuple(map(schema.TYPES.index, (EventType.DELETED, EventType.VANISHED, EventType.LEFT)))
+_ENDINGS = (*schema.GONE, schema.TYPES.index(EventType.LEFT))
 _WATCH, _LIST = map(schema.SOURCES.index, (Source.WATCH, Source.LIST))
 _DROPPED = "its history is being dropped"
 
@@ -184,7 +183,7 @@ class _Anchors:
         self._by_kind: dict[str, tuple[int, zstandard.ZstdCompressor, int]] = {}
 
     def encode(self, kind: str, row: int, raw: bytes) -> tuple[int | None, bytes]:
-        if kind in self._by_kind and self._by_kind[kind][2] < _ANCHOR_USES:
+        if kind in self._by_kind and self._by_kind[kind][2] < ANCHOR_USES:
             base, against, uses = self._by_kind[kind]
             self._by_kind[kind] = base, against, uses + 1
             return base, against.compress(raw)

@@ -17,6 +17,8 @@ TYPES = (
     EventType.VANISHED,
     EventType.LEFT,
 )
+#: The stored types of a version that is `gone`.
+GONE = tuple(map(TYPES.index, (EventType.DELETED, EventType.VANISHED)))
 
 #: Finds the recent end of a long history. A file without it reads the same, only more slowly.
 TIME_INDEX = (

@@ -32,7 +32,6 @@ from forensics.recording.reach import Reach, undated
 from forensics.recording.tables import IS_OBJECT, Tables, read_clusters
 
 _IDENTITY = "o.cluster, o.api_group, o.kind, o.namespace, o.name"
-_ENDINGS = tuple(map(schema.TYPES.index, (EventType.DELETED, EventType.VANISHED)))
 # Among more objects than this, those that are long gone are sifted out before any is read.
 _MANY = 16
 
@@ -255,7 +254,7 @@ class RecordingView:
         query += f" GROUP BY {_IDENTITY}"
         if changed:
             query += f""" HAVING count(*) > 1 OR max((
-                SELECT min(substance) != max(substance) OR max(type) >= {_ENDINGS[0]}
+                SELECT min(substance) != max(substance) OR max(type) >= {schema.GONE[0]}
                     OR min(generation) != max(generation) AND max(source) > 0
                 FROM observations WHERE object = o.id))"""
             # Objects that appeared together are explained together, while their bodies are cached.
@@ -314,7 +313,7 @@ class RecordingView:
 
     def _gone_before(self, identity: Identity, moment: Time) -> bool:
         (gone,) = self._all.db.execute(
-            f"SELECT min((SELECT type IN {_ENDINGS} AND moment < ? FROM observations "
+            f"SELECT min((SELECT type IN {schema.GONE} AND moment < ? FROM observations "
             f"WHERE object = o.id ORDER BY moment DESC LIMIT 1)) FROM objects o WHERE {IS_OBJECT}",
             (moment, *identity),
         ).fetchone()

@@ -24,14 +24,14 @@ from forensics.kube.identity import SECRET, GroupKind
 from forensics.kube.kinds import KindInfo
 from forensics.kube.references import references
 from forensics.kube.tokens import PREFIX, without_tokens
+from forensics.kube.values import compact
 from forensics.recording import index, past, schema
-from forensics.recording.codec import compressor
+from forensics.recording.codec import ANCHOR_USES, compressor
 from forensics.recording.tables import read_clusters
 
 # No body takes more than this many steps to decode.
 _LONGEST_CHAIN = 64
 _TIPS_KEPT = 48 << 20
-_ANCHOR_USES = 128
 _SOURCE = {source: number for number, source in enumerate(schema.SOURCES)}
 _TYPE = {event: number for number, event in enumerate(schema.TYPES)}
 
@@ -139,7 +139,7 @@ class RecordingWriter:
         kind, anchor = seen.identity.group_kind, None
         if tip and tip.depth < _LONGEST_CHAIN:
             base, depth, frame = tip.row, tip.depth + 1, compressor(tip.raw).compress(raw)
-        elif (anchor := self._anchors.get(kind)) and anchor.uses < _ANCHOR_USES:
+        elif (anchor := self._anchors.get(kind)) and anchor.uses < ANCHOR_USES:
             base, depth, frame = anchor.row, 1, anchor.compressor.compress(raw)
             anchor.uses += 1
         else:
@@ -170,9 +170,7 @@ class RecordingWriter:
         named = references(obj)
         if fresh := named - tip.references if tip else named:
             index.add_links(self.db, owner, fresh)
-        # orjson's result keeps its whole buffer, which is several times its length.
-        kept = bytes(memoryview(raw))
-        self._tips[owner] = _Tip(cursor.lastrowid, kept, depth, named)
+        self._tips[owner] = _Tip(cursor.lastrowid, compact(raw), depth, named)
         if base is None:
             self._anchors[kind] = _Anchor(cursor.lastrowid, compressor(raw))
         return True

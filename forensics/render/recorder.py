@@ -1,11 +1,11 @@
 """What `record` prints: findings on standard output, and all else on standard error."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from shlex import quote
 from typing import TextIO
 
+from forensics.errors import debugging
 from forensics.kube.times import SECOND, format_duration
 from forensics.render.explanation import write_findings
 from forensics.render.json import json_line
@@ -107,7 +107,7 @@ class RecorderConsole:
         try:
             yield
         except Exception as error:
-            if isinstance(error, OSError) or os.environ.get("FORENSICS_DEBUG"):
+            if isinstance(error, OSError) or debugging():
                 raise
             self.notice(
                 f"A finding is recorded, but could not be printed ({type(error).__name__}). "

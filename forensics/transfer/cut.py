@@ -88,7 +88,7 @@ def _state_at_cut(view: Estate, window: Window, identity: Identity) -> Observati
     if not earlier or identity.kind == "Event":
         return None
     last = earlier[-1]
-    if last.gone or last.type is EventType.LEFT:
+    if last.out_of_sight:
         return None
     if last.recalled:
         return replace(last, source=Source.LIST, type=EventType.ADDED)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from forensics.evidence.horizons import Horizon, Limit, Position
-from forensics.evidence.observations import EventType, Observation, Source
+from forensics.evidence.observations import Observation, Source
 from forensics.evidence.secrets import SecretTokens
 from forensics.evidence.timing import MARGIN
 from forensics.kube.identity import EVENT, SECRET, Identity
@@ -128,4 +128,4 @@ def _is_only_listed(history: list[Observation]) -> bool:
 
 
 def _shows_the_end(history: list[Observation], uid: str) -> bool:
-    return any(v.uid == uid and (v.gone or v.type is EventType.LEFT) for v in history)
+    return any(v.uid == uid and v.out_of_sight for v in history)

@@ -9,7 +9,7 @@ import orjson
 
 from forensics.evidence.observations import EventType, Observation
 from forensics.kube.identity import EVENT, NAMESPACE, GroupKind, Identity
-from forensics.kube.values import mapping, mappings, string
+from forensics.kube.values import compact, mapping, mappings, string
 from forensics.sources.cluster.plan import Choice, Needs
 
 # A mirror Pod names its Node as its owner, though a Node reconciles nothing.
@@ -46,7 +46,7 @@ class Selection:
             return True
         if not seen.gone and seen.type is not EventType.LEFT:
             # Copied, since orjson's result keeps a buffer many times its length.
-            body = partial(orjson.loads, bytes(memoryview(orjson.dumps(seen.object))))
+            body = partial(orjson.loads, compact(orjson.dumps(seen.object)))
             self._waiting[seen.identity] = replace(seen, body=body), parents
         return False
 
