@@ -1,5 +1,6 @@
 """The arguments and flags that commands share, so that each means one thing everywhere."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -133,3 +134,8 @@ def value(text: str | None) -> Any:
         return ABSENT if text is None else orjson.loads(text)
     except orjson.JSONDecodeError:
         return text
+
+
+def words(given: Sequence[str] | None) -> list[str]:
+    """Of a flag that repeats and takes commas."""
+    return [word.strip() for item in given or () for word in item.split(",")]

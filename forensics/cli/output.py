@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
+from forensics.cli import options
 from forensics.errors import ForensicsError, UsageError
 
 if TYPE_CHECKING:
@@ -68,8 +69,8 @@ def emit_script(runbook: "Runbook", out: Path | None) -> None:
 
 
 def conditions(given: Sequence[str] | None, allowed: Sequence[str]) -> set[str]:
-    """The words of `--fail-on`, which repeats and takes commas."""
-    words = {word.strip().lower() for item in given or () for word in item.split(",")}
+    """The words of `--fail-on`."""
+    words = {word.lower() for word in options.words(given)}
     if unknown := sorted(words - set(allowed)):
         raise UsageError(f"--fail-on does not know {unknown[0]!r}. It takes: {', '.join(allowed)}.")
     return words

@@ -42,6 +42,11 @@ class TimeBounds(Document):
         return cls(earliest=earliest, latest=latest)
 
 
+def known_by(time: datetime | None, bounds: TimeBounds | None) -> datetime | None:
+    """For placing a write among others, never for display."""
+    return time or (bounds.latest if bounds else None)
+
+
 class FieldWrite(Writer):
     """One write to a field, and the value that it left."""
 

@@ -7,7 +7,7 @@ from forensics.evidence.view import Presence
 from forensics.results.causes import Mechanism
 from forensics.results.deletions import DeletionCause
 from forensics.results.document import Document, FieldValue, ObjectRef, Scope
-from forensics.results.findings import Confidence, TimeBounds
+from forensics.results.findings import Confidence, TimeBounds, known_by
 from forensics.results.sync_loops import LoopCause
 
 
@@ -92,7 +92,7 @@ class EdgeWrite(Document):
 
     @property
     def known_by(self) -> datetime | None:
-        return self.time or (self.bounds.latest if self.bounds else None)
+        return known_by(self.time, self.bounds)
 
 
 class Edge(Document):

@@ -6,7 +6,7 @@ from enum import StrEnum
 from forensics.results.deletions import Deletion
 from forensics.results.document import Document, FieldValue, ObjectRef, Scope
 from forensics.results.explanation import Explanation
-from forensics.results.findings import TimeBounds, Writer
+from forensics.results.findings import TimeBounds, Writer, known_by
 
 
 class Action(StrEnum):
@@ -62,8 +62,7 @@ class Step(Document):
 
     @property
     def known_by(self) -> datetime | None:
-        """For placing it among other rows, never for display."""
-        return self.time or (self.bounds.latest if self.bounds else None)
+        return known_by(self.time, self.bounds)
 
 
 class Timeline(Document):

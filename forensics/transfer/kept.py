@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from forensics.evidence.observations import AuditWrite, Evidence, Observation
+from forensics.kube.paths import parse_pointer
 from forensics.kube.schema import LAST_APPLIED
 from forensics.kube.values import mappings, string
 from forensics.results.transfer import Kept
@@ -72,7 +73,7 @@ def _bodies(request: Any) -> list[Any]:
     bodies: list[Any] = [request] if isinstance(request, dict) else []
     for operation in mappings(request):
         body = operation.get("value")
-        for step in reversed(string(operation, "path").split("/")[1:]):
-            body = body if step.isdigit() else {step.replace("~1", "/"): body}
+        for step in reversed(parse_pointer(string(operation, "path"))):
+            body = body if str(step).isdigit() else {step: body}
         bodies.append(body)
     return bodies

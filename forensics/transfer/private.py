@@ -22,7 +22,7 @@ from forensics.evidence.observations import (
     Gap,
     Observation,
 )
-from forensics.kube.paths import parse_path
+from forensics.kube.paths import parse_path, parse_pointer
 from forensics.kube.schema import LAST_APPLIED, PAUSE_MARKS
 from forensics.kube.tokens import token_key
 from forensics.kube.values import string
@@ -146,9 +146,9 @@ class _Walk:
     def _operation(self, operation: Any) -> Any:
         if not isinstance(operation, dict):
             return self.value(operation, ())
-        steps = string(operation, "path").split("/")[1:]
+        steps = [*map(str, parse_pointer(string(operation, "path")))]
         path = tuple(
-            step.replace("~1", "/").replace("~0", "~")
+            step
             for number, step in enumerate(steps)
             if not (step.isdigit() or step == "-") or steps[:number] == ["data"]
         )

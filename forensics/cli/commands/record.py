@@ -117,11 +117,11 @@ def command(
             contexts=contexts or (),
             kubeconfig=kubeconfig,
             destinations=dict(map(_mapping, destinations or ())),
-            namespaces=_words(namespaces),
-            apps=_words(apps),
-            kinds=_words(kinds),
-            include=_words(include),
-            exclude=_words(exclude),
+            namespaces=options.words(namespaces),
+            apps=options.words(apps),
+            kinds=options.words(kinds),
+            include=options.words(include),
+            exclude=options.words(exclude),
             selector=selector,
             duration=duration,
             once=once,
@@ -135,10 +135,6 @@ def command(
     finally:
         console.clear()
     console.stopped(status)
-
-
-def _words(given: list[str] | None) -> list[str]:
-    return [word.strip() for item in given or () for word in item.split(",")]
 
 
 def _mapping(text: str) -> tuple[str, str]:
