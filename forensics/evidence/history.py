@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from forensics.evidence.dating import date
 from forensics.evidence.observations import AuditWrite, EventType, Observation, Source
 from forensics.evidence.timing import STREAM_SKEW
+from forensics.kube import resource_versions
 from forensics.kube.identity import SECRET
 from forensics.kube.paths import put
 from forensics.kube.times import SECOND, Time
@@ -182,8 +183,7 @@ def _one_stream(versions: list[Observation]) -> bool:
 
 
 def _number(version: Observation | AuditWrite) -> int | None:
-    text = version.resource_version
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 40 else None
+    return resource_versions.number(version.resource_version)
 
 
 def _with_partial_responses(

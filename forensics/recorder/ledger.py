@@ -9,6 +9,7 @@ from cachetools import LRUCache
 from forensics.evidence.observations import EventType, Observation, Source
 from forensics.kube import leases
 from forensics.kube.identity import SECRET, GroupKind, Identity
+from forensics.kube.resource_versions import number
 from forensics.kube.tokens import contains_token
 from forensics.recording import resume
 from forensics.recording.tables import Tables
@@ -132,7 +133,9 @@ class Ledger:
             )
         # One watch is always in order, even where a restored cluster's versions go back.
         overlapping = held.via is not None and held.via != via
-        return overlapping and new.isdecimal() and old.isdecimal() and int(new) <= int(old)
+        if not overlapping or (last := number(old)) is None:
+            return False
+        return (own := number(new)) is not None and own <= last
 
     def _shelf(self, identity: Identity) -> dict[Identity, _LastStored]:
         return self._held[identity.cluster, identity.group_kind]

@@ -9,11 +9,12 @@ from contextlib import AbstractContextManager
 from forensics.evidence.horizons import Limit
 from forensics.evidence.observations import EventType
 from forensics.kube.kinds import KindInfo
+from forensics.kube.resource_versions import number
 from forensics.kube.values import Object
 from forensics.sources.cluster.at_once import at_once
 from forensics.sources.cluster.client import ApiError
 from forensics.sources.cluster.connection import Connection, named
-from forensics.sources.cluster.watch_cache import Event, number, version_of
+from forensics.sources.cluster.watch_cache import Event, version_of
 
 #: Requests that one walk sends at once, and how often it waits for answers.
 _WIDTH, _ROUNDS = 8, 8

@@ -15,13 +15,14 @@ from forensics.evidence.observations import RECALLED, EventType, Observation, So
 from forensics.evidence.secrets import SecretTokens
 from forensics.kube.identity import EVENT, Identity
 from forensics.kube.kinds import KindInfo
+from forensics.kube.resource_versions import number
 from forensics.kube.values import Object, dig
 from forensics.sources.cluster.beyond_cache import BeyondCache, uid_of
 from forensics.sources.cluster.client import ApiError
 from forensics.sources.cluster.connection import Connection, named
 from forensics.sources.cluster.exact_lists import Budget, ExactLists, Walk
 from forensics.sources.cluster.subscription import Subscription
-from forensics.sources.cluster.watch_cache import Event, Replay, WatchCache, number, version_of
+from forensics.sources.cluster.watch_cache import Event, Replay, WatchCache, version_of
 
 #: Exact lists by name, and events kept from a replay.
 _OBJECT_REQUESTS, _OBJECT_EVENTS = 50, 2_000

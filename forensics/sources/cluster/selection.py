@@ -7,7 +7,7 @@ from functools import partial
 
 import orjson
 
-from forensics.evidence.observations import EventType, Observation
+from forensics.evidence.observations import Observation
 from forensics.kube.identity import EVENT, NAMESPACE, GroupKind, Identity
 from forensics.kube.values import compact, mapping, mappings, string
 from forensics.sources.cluster.plan import Choice, Needs
@@ -44,8 +44,7 @@ class Selection:
         self._waiting.pop(seen.identity, None)
         if self._belongs(seen.identity, parents):
             return True
-        if not seen.gone and seen.type is not EventType.LEFT:
-            # Copied, since orjson's result keeps a buffer many times its length.
+        if not seen.out_of_sight:
             body = partial(orjson.loads, compact(orjson.dumps(seen.object)))
             self._waiting[seen.identity] = replace(seen, body=body), parents
         return False

@@ -14,6 +14,7 @@ import urllib3
 from forensics.errors import ClusterError
 from forensics.evidence.horizons import Position
 from forensics.evidence.observations import Access, EventType, Observation, Source
+from forensics.kube import resource_versions
 from forensics.kube.identity import EVENT, Identity
 from forensics.kube.kinds import KindInfo
 from forensics.kube.times import Time, now
@@ -264,8 +265,8 @@ class Stream:
 
     def _can_resume(self, info: KindInfo) -> bool:
         """A watch from a version that the server has not reached yet is silent, not an error."""
-        current = self._current_version(info)
-        if (current + self._version).isdecimal() and int(current or 0) < int(self._version):
+        current = resource_versions.number(self._current_version(info) or "0")
+        if current is not None and current < (resource_versions.number(self._version) or 0):
             self.position = None
             self._start_over("the cluster went back to an earlier state")
         self._checked = True

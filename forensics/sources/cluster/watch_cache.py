@@ -11,6 +11,7 @@ from typing import NamedTuple
 from forensics.evidence.observations import EventType
 from forensics.kube.kinds import KindInfo
 from forensics.kube.paths import put
+from forensics.kube.resource_versions import number
 from forensics.kube.times import from_datetime, now
 from forensics.kube.values import Object, dig, string
 from forensics.sources.cluster.client import ApiError
@@ -54,10 +55,6 @@ class Replay(NamedTuple):
     events: list[Event]
     #: The cache had more than may be kept.
     bounded: bool = False
-
-
-def number(version: str) -> int | None:
-    return int(version) if version.isascii() and version.isdigit() and len(version) < 21 else None
 
 
 def version_of(obj: Object) -> int | None:
