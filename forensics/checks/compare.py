@@ -6,14 +6,13 @@ from typing import Any
 
 from forensics.kube import lists, managed, schema
 from forensics.kube.diff import Change
+from forensics.kube.groups import is_custom
 from forensics.kube.identity import SECRET, GroupKind
-from forensics.kube.kinds import Kinds
 from forensics.kube.paths import Path, get, within_any
 from forensics.kube.quantities import same_quantity
 from forensics.kube.tokens import UNKNOWABLE, incomparable, token_key, with_masked_urls
 from forensics.kube.values import ABSENT, Object, mapping, same
 
-BUILT_IN = Kinds()
 MASKED = "compared without the credentials in its URL"
 
 
@@ -118,14 +117,14 @@ class _Walk:
 
     def _in_struct(self, path: Path) -> bool:
         return (
-            self.kind in BUILT_IN
+            not is_custom(self.kind)
             and bool(path)
             and ("", *path)[-2] not in (*schema.MAPS, "selector")
         )
 
     def _is_unset(self, have: Any) -> bool:
         """A built-in kind gives some empty lists and maps back as null."""
-        return have is ABSENT or (have is None and self.kind in BUILT_IN)
+        return have is ABSENT or (have is None and not is_custom(self.kind))
 
     def _not_stored(self, path: Path, want: Any) -> bool:
         if isinstance(want, list):

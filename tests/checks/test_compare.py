@@ -109,3 +109,13 @@ def test_a_url_under_another_key_is_listed_as_not_fully_compared():
     for recorded in (url, "https://***@git.example.com"):
         found = compare(authored, SecretTokens().scrub(config_map("a", url=recorded)))
         assert ([path for path, _ in found.left_out], found.differences) == ([("data", "url")], [])
+
+
+@pytest.mark.parametrize(
+    ("api", "drift"), [("v1", []), ("example.com/v1", ["template.spec.hostPID"])]
+)
+def test_any_kind_of_kubernetes_own_leaves_false_out(api, drift):
+    def template(**spec):
+        return manifest(api, "PodTemplate", "t", template={"spec": {"hostname": "a", **spec}})
+
+    assert differing(template(hostPID=False), template()) == drift

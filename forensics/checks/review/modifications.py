@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from forensics.checks.compare import BUILT_IN, MASKED, as_stored, compare, is_authorable, list_keys
+from forensics.checks.compare import MASKED, as_stored, compare, is_authorable, list_keys
 from forensics.evidence.observations import Observation
 from forensics.kube import lists, managed
 from forensics.kube.diff import Change
+from forensics.kube.groups import is_custom
 from forensics.kube.identity import GroupKind
 from forensics.kube.paths import Path, format_path, get, within
 from forensics.kube.values import ABSENT, Object
@@ -42,7 +43,7 @@ def changes(manifest: Object, seen: Observation, how: Apply) -> tuple[list[Chang
     live = seen.object
     desired, entries = as_stored(manifest), managed.entries(live)
     # Only built-in kinds take a strategic merge patch; for the rest a list is sent whole.
-    keyed = how.server_side or how.replace or GroupKind.of(live) in BUILT_IN
+    keyed = how.server_side or how.replace or not is_custom(GroupKind.of(live))
     found = compare(manifest, live, keyed=keyed)
     result = [*found.differences, *found.reordered]
     result += [c for c in found.padded if _held_by_others(entries, c.path, how)]

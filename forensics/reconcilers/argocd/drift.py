@@ -7,8 +7,8 @@ from typing import Any
 
 from forensics.evidence.observations import Observation
 from forensics.kube import managed
+from forensics.kube.groups import is_custom
 from forensics.kube.identity import Identity
-from forensics.kube.kinds import Kinds
 from forensics.kube.paths import get
 from forensics.kube.values import ABSENT, mappings, same, string, strings
 from forensics.reconcilers import declared, managers
@@ -27,7 +27,6 @@ from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.base import Edit, Stance
 from forensics.results.governance import Verdict
 
-_BUILT_IN = Kinds()
 _NEXT_OF_OBJECT = "at the next sync of this object"
 
 
@@ -265,7 +264,7 @@ class _Case:
         return Stance(Verdict.ON_NEXT_SYNC, reason, _NEXT_OF_OBJECT)
 
     def overlooked_key(self) -> Stance | None:
-        if self.child.identity.group_kind in _BUILT_IN or self.mode is not ApplyMode.CLIENT_SIDE:
+        if not is_custom(self.child.identity.group_kind) or self.mode is not ApplyMode.CLIENT_SIDE:
             return None
         if not same(self.git_value, _cut_to(self.edit.value, self.git_value)):
             return None

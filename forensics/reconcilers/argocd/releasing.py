@@ -5,7 +5,7 @@ from dataclasses import replace
 from shlex import quote
 
 from forensics.kube import managed
-from forensics.kube.kinds import Kinds
+from forensics.kube.groups import is_custom
 from forensics.kube.lists import whole_field
 from forensics.kube.paths import Key, Path, format_path, get
 from forensics.kube.values import ABSENT, show
@@ -16,7 +16,6 @@ from forensics.reconcilers.argocd.options import RESPECT
 from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.base import Edit, Remedy
 
-_BUILT_IN = Kinds()
 _RESETS = {
     "replicas": "scales it to 1, until the other writer scales it again",
     "caBundle": "empties it, and calls that rely on it fail until it is injected again",
@@ -75,7 +74,7 @@ def _obstacle(app: ArgoApp, edit: Edit) -> str | None:
         return "a container cannot be created without an image"
     if isinstance(get(edit.target.object, edit.path), list) and not ignore.is_aggregated(edit):
         return "the rest of the list would go with it"
-    custom = edit.target.identity.group_kind not in _BUILT_IN
+    custom = is_custom(edit.target.identity.group_kind)
     if in_list and custom and mode is ApplyMode.CLIENT_SIDE:
         return "a client-side sync replaces a custom resource's lists whole"
     return None

@@ -1,6 +1,6 @@
 """Server-side diff, which compares by a dry run, and where that makes a forecast uncertain."""
 
-from forensics.kube.kinds import Kinds
+from forensics.kube.groups import is_custom
 from forensics.kube.values import string
 from forensics.reconcilers.argocd import installation
 from forensics.reconcilers.argocd.kinds import COMPARE_OPTIONS
@@ -8,7 +8,6 @@ from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.base import Edit
 
 ON = "ServerSideDiff=true"
-_BUILT_IN = Kinds()
 
 
 def compare_options(app: ArgoApp) -> list[str]:
@@ -31,5 +30,5 @@ def sees_false_drift(app: ArgoApp) -> bool:
 
 def may_overlook(app: ArgoApp, edit: Edit) -> bool:
     """Later versions see no label or annotation of a kind whose definition keeps any field."""
-    custom = edit.target.identity.group_kind not in _BUILT_IN
+    custom = is_custom(edit.target.identity.group_kind)
     return custom and edit.path[0] == "metadata" and is_on(app) and app.at_least_3_1 is not False
