@@ -152,6 +152,7 @@ def test_a_dump_without_a_time_does_not_ignore_windows(story, window, verdict):
             "freeze",
             "reverted",
         ),
+        ("{matchExpressions: [{key: tier, operator: exists}]}", "freeze", "reverted"),
         ("{matchLabels: {tier: prod}}", "unseen", "unknown"),
     ],
 )

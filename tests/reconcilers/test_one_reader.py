@@ -3,6 +3,7 @@
 import pytest
 
 import forensics
+from forensics.reconcilers.argocd.policy import bare
 from forensics.reconcilers.listed import entries_with
 from tests.support.answers import predict
 from tests.support.objects import edited
@@ -43,3 +44,8 @@ def test_a_long_list_is_gone_through_once_for_all_its_members():
         assert [e["number"] for e in entries_with(entries, "name", f"cm{n}")] == [2 * n, 2 * n + 1]
     assert entries_with(entries, "name", "other") == []
     assert entries.passes == 1
+
+
+def test_a_block_of_nothing_but_defaults_is_no_block_unless_it_is_a_switch():
+    assert bare({"helm": {"skipCrds": False}}) == bare({"helm": {}}) == {}
+    assert bare({"automated": {"prune": False}}) == {"automated": {}}

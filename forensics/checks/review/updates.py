@@ -1,7 +1,6 @@
 """What an ApplicationSet writes over a child that it still generates."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from forensics.evidence.observations import Observation
 from forensics.kube.diff import Change, diff
@@ -9,21 +8,22 @@ from forensics.kube.paths import get, overlap
 from forensics.kube.values import Object, mapping
 from forensics.reconcilers.argocd import overwriting
 from forensics.reconcilers.argocd.generation import Generation
+from forensics.reconcilers.argocd.policy import bare
 from forensics.reconcilers.argocd.reader import AUTOMATED
 from forensics.reconcilers.base import Edit
 
 
 def target(app: Object) -> object:
     """What it deploys, and where."""
-    spec = _bare(mapping(app, "spec"))
+    spec = bare(mapping(app, "spec"))
     return [spec.get(key) for key in ("destination", "source", "sources")]
 
 
 def overwritten(now: Generation, app: Observation, wanted: Object) -> Iterator[Change]:
     def authored(obj: Object) -> Object:
-        own = _bare(mapping(obj, "metadata"))
+        own = bare(mapping(obj, "metadata"))
         kept = {key: own[key] for key in ("labels", "annotations", "finalizers") if key in own}
-        return {"metadata": kept, "spec": _bare(mapping(obj, "spec"))}
+        return {"metadata": kept, "spec": bare(mapping(obj, "spec"))}
 
     for change in diff(authored(app.object), authored(wanted)):
         edit = Edit(app, change.path, change.new)
@@ -38,15 +38,3 @@ def overwritten(now: Generation, app: Observation, wanted: Object) -> Iterator[C
             edit = Edit(app, AUTOMATED, get(change.new, ("automated",)))
         if not overwriting.leaves_alone(now, edit):
             yield change
-
-
-def _bare(value: Any) -> Any:
-    """As a Go struct is written: without false, 0 and what is empty."""
-    if isinstance(value, list):
-        return [*map(_bare, value)]
-    if not isinstance(value, dict):
-        return value
-    found = {k: v if k == "valuesObject" else _bare(v) for k, v in value.items()}
-    return {
-        k: v for k, v in found.items() if v or (k in ("automated", "enabled") and v is not None)
-    }

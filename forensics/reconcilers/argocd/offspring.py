@@ -14,8 +14,16 @@ from forensics.evidence.view import Presence, View
 from forensics.kube.identity import SECRET
 from forensics.kube.paths import Path
 from forensics.kube.selectors import selects
-from forensics.kube.values import ABSENT, Object, canonical_json, dig, mapping, mappings, string
-from forensics.kube.values import without_empties as bare
+from forensics.kube.values import (
+    ABSENT,
+    Object,
+    canonical_json,
+    dig,
+    mapping,
+    mappings,
+    string,
+    without_empties,
+)
 from forensics.reconcilers.argocd import template
 from forensics.reconcilers.argocd.generators import git, merging, plain
 from forensics.reconcilers.argocd.generators.parameters import LARGEST_MATRIX
@@ -153,4 +161,4 @@ def _nested_clusters(spec: Object) -> Iterator[Object]:
 def _without_templates(spec: Object) -> Any:
     """What chooses the parameters. The controller writes empty templates back."""
     chosen = {k: v for k, v in spec.items() if k not in ("template", "requeueAfterSeconds")}
-    return None if (found := bare(chosen)) is ABSENT else found
+    return None if (found := without_empties(chosen)) is ABSENT else found

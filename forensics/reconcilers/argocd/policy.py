@@ -118,10 +118,15 @@ def _as_read(holder: Object) -> list[Any]:
 
 
 def bare(value: Any) -> Any:
-    """Part of a source as Go structs have it, in which false and 0 are the same as nothing."""
-    if isinstance(value, dict):
-        return {k: v if k == "valuesObject" else bare(v) for k, v in value.items() if v}
-    return [*map(bare, value)] if isinstance(value, list) else value
+    """Part of an Application as Go structs write it: without false, 0 and what is empty."""
+    if isinstance(value, list):
+        return [*map(bare, value)]
+    if not isinstance(value, dict):
+        return value
+    found = {k: v if k == "valuesObject" else bare(v) for k, v in value.items()}
+    return {
+        k: v for k, v in found.items() if v or (k in ("automated", "enabled") and v is not None)
+    }
 
 
 def _backoff(app: ArgoApp, last: Operation | None) -> str:

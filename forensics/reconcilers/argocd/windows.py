@@ -5,11 +5,10 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from forensics.errors import UsageError
 from forensics.evidence.observations import Observation
 from forensics.evidence.view import Presence
 from forensics.kube.identity import Identity
-from forensics.kube.selectors import LabelSelector
+from forensics.kube.selectors import selects
 from forensics.kube.times import Time, to_datetime
 from forensics.kube.values import Object, mapping, mappings, string, strings
 from forensics.reconcilers.argocd import globs
@@ -26,7 +25,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 #: Each field's least and greatest value, and the names of its values.
 _FIELDS = ((0, 59, ()), (0, 23, ()), (1, 31, ()), (1, 12, _MONTHS), (0, 6, _DAYS))
-_OPERATORS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 
 
 class Block(NamedTuple):
@@ -106,14 +105,11 @@ def _projects(app: ArgoApp) -> tuple[list[Observation], list[Identity]]:
 
 
 def _selects(selector: Object, project: Observation) -> bool:
-    terms = [f"{key}={value}" for key, value in mapping(selector, "matchLabels").items()]
-    for term in mappings(selector, "matchExpressions"):
-        form = _OPERATORS.get(string(term, "operator"), "?")
-        terms.append(form.format(string(term, "key"), ",".join(strings(term, "values"))))
-    try:
-        return LabelSelector(",".join(terms)).matches(project.labels)
-    except UsageError:
-        return False
+    """It is YAML that no API server has checked."""
+    terms = mappings(selector, "matchExpressions")
+    labels = {key: str(value) for key, value in mapping(selector, "matchLabels").items()}
+    is_valid = all(string(term, "operator") in _OPERATORS for term in terms)
+    return is_valid and selects({**selector, "matchLabels": labels}, project.labels)
 
 
 def _applies(window: Object, app: ArgoApp) -> bool:
