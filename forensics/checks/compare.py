@@ -1,6 +1,5 @@
 """Compares what a manifest authors with a live object. What it does not author is no drift."""
 
-import base64
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +9,9 @@ from forensics.kube.groups import is_custom
 from forensics.kube.identity import SECRET, GroupKind
 from forensics.kube.paths import Path, get, within_any
 from forensics.kube.quantities import same_quantity
+from forensics.kube.string_data import with_string_data
 from forensics.kube.tokens import UNKNOWABLE, incomparable, token_key, with_masked_urls
-from forensics.kube.values import ABSENT, Object, mapping, same
+from forensics.kube.values import ABSENT, Object, same
 
 MASKED = "compared without the credentials in its URL"
 
@@ -47,17 +47,9 @@ def compare_field(live: Object, path: Path, authored: Any) -> Comparison:
 
 
 def as_stored(obj: Object) -> Object:
-    """A Secret's `stringData` is stored as `data`. A token is the same for both."""
     if GroupKind.of(obj) != SECRET or not isinstance(obj.get("stringData"), dict):
         return obj
-    encoded = {
-        key: value
-        if token_key(value) or not isinstance(value, str)
-        else base64.b64encode(value.encode()).decode()
-        for key, value in obj["stringData"].items()
-    }
-    kept = {name: value for name, value in obj.items() if name != "stringData"}
-    return kept | {"data": mapping(obj, "data") | encoded}
+    return {name: value for name, value in with_string_data(obj).items() if name != "stringData"}
 
 
 def is_authorable(path: Path) -> bool:

@@ -10,7 +10,8 @@ from forensics.kube.defaults import may_be_default
 from forensics.kube.depth import MAX_DEPTH, bounded
 from forensics.kube.paths import Path, get
 from forensics.kube.schema import LAST_APPLIED
-from forensics.kube.values import ABSENT, Object, mapping, string
+from forensics.kube.string_data import with_string_data
+from forensics.kube.values import ABSENT, Object, string
 
 
 def last_applied(obj: Observation) -> Object | None:
@@ -22,9 +23,7 @@ def last_applied(obj: Observation) -> Object | None:
         return None
     if text.count("{") + text.count("[") >= MAX_DEPTH:
         manifest = dict(bounded(manifest))
-    if isinstance(plain := manifest.get("stringData"), dict):
-        manifest["data"] = {**mapping(manifest, "data"), **plain}
-    return manifest
+    return with_string_data(manifest)
 
 
 def sent_by(obj: Observation, path: Path, managers: Collection[str]) -> bool | None:

@@ -1,6 +1,5 @@
 """What a recipe renders, and what that has in one field."""
 
-import base64
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 from forensics.kube.identity import SECRET, GroupKind, Identity
 from forensics.kube.paths import Path, get
 from forensics.kube.quantities import same_quantity
+from forensics.kube.string_data import with_string_data
 from forensics.kube.values import ABSENT, Object, mapping, mappings, same, string
 from forensics.recipes.inputs import Inputs
 from forensics.recipes.positions import Malformed, embedded, parse, read
@@ -88,9 +88,8 @@ class Field:
     def of(self, obj: Object | None) -> Any:
         if obj is None or not self.path:
             return ABSENT if obj is None else True
-        if self.is_secret and (clear := mapping(obj, "stringData")):
-            encoded = {k: base64.b64encode(str(v).encode()).decode() for k, v in clear.items()}
-            obj = obj | {"data": mapping(obj, "data") | encoded}
+        if self.is_secret:
+            obj = with_string_data(obj)
         value = _follow(obj, self.guide, self.path) if self.guide else read(obj, self.path)
         return ABSENT if value is None else value
 
