@@ -32,6 +32,7 @@ from forensics.reconcilers.base import (
     Stance,
     Write,
 )
+from forensics.reconcilers.kubernetes.dependents import owner_of
 from forensics.results.causes import Declaration, Mechanism
 from forensics.results.governance import Sign, Verdict
 from forensics.results.graph import EdgeKind
@@ -92,7 +93,7 @@ class Autoscaler(Declares, Fixable, Lists):
             tied,
             corrects_drift=nameless and _was_out_of_bounds(link, write),
             removals_are_silent=nameless,
-            acts_for=_maker(link),
+            acts_for=_maker(view, link),
         )
 
     def signs(self, view: View, link: Link, child: Observation) -> Iterator[Sign]:
@@ -122,7 +123,7 @@ class Autoscaler(Declares, Fixable, Lists):
         low, high = _bounds(link.observation)
         if wanted == 0 and low:
             warning = f"{link.parent} stays off until someone scales up again."
-            reason, maker = "an autoscaler stops at 0 replicas", _maker(link)
+            reason, maker = "an autoscaler stops at 0 replicas", _maker(view, link)
             return Stance(Verdict.HOLDS, reason, "", () if maker else (warning,), defers_to=maker)
         reason = f"{link.parent} allows only {_range(link)}"
         outside = Stance(Verdict.REVERTED, reason, "within about 15 s")
@@ -211,12 +212,12 @@ def _towards(link: Link, wanted: int, desired: int) -> Stance:
     return Stance(Verdict.REVERTED, reason, wait if window else "within about 15 s")
 
 
-def _maker(link: Link) -> Identity | None:
+def _maker(view: View, link: Link) -> Identity | None:
     """The operator's object that it was made from, which may do some of the scaling itself."""
     scaler = link.observation
     for owner in mappings(scaler and scaler.object, "metadata", "ownerReferences"):
         if owner.get("controller") is True:
-            return link.parent.sibling(GroupKind.of(owner), string(owner, "name"))
+            return owner_of(view, link.parent, owner)[0]
     return None
 
 
