@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 from forensics.kube.users import is_person
 from forensics.results.causes import Origin
 from forensics.results.document import Document
-from forensics.transfer.stand_ins import StandIns
+from forensics.transfer.stand_ins import EMAIL, StandIns
 
 _Result = TypeVar("_Result", bound=Document)
 _USERS = ("user", "impersonated", "initiator")
-_EMAIL = r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w-])"
 _SHORTEST_PART = 3
 
 
@@ -57,7 +56,7 @@ def without_people(answer: _Result, authors: Callable[[str], Iterable[tuple[str,
 
 def _pattern(names: Iterable[str], joined: str) -> re.Pattern[str]:
     spellings = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
-    return re.compile(f"{_EMAIL}|(?<!{joined})(?:{spellings})(?!{joined})", re.IGNORECASE)
+    return re.compile(f"(?!git@){EMAIL}|(?<!{joined})(?:{spellings})(?!{joined})", re.IGNORECASE)
 
 
 def _rewritten(

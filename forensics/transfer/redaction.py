@@ -15,13 +15,13 @@ from forensics.kube.users import is_person
 from forensics.reconcilers.registry import Registry
 from forensics.transfer import hosts
 from forensics.transfer.private import Role, rewritten
-from forensics.transfer.stand_ins import Phrases, StandIns
+from forensics.transfer.stand_ins import EMAIL, Phrases, StandIns
 
 _HOST = r"(?:\[[0-9A-Fa-f:]+\]|[A-Za-z0-9](?:[\w.-]{0,252}[A-Za-z0-9])?)"
 _PATTERNS = re.compile(
     rf"""(?<=://)(?:[^\s/@"]{{1,200}}@)?(?P<url>{_HOST})(?![\w{{])
       | (?<![\w.+-])git@(?P<ssh>{_HOST})
-      | (?<![\w.+-])(?P<email>[\w.+-]{{1,64}}@(?:[\w-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}})(?![\w-])
+      | (?P<email>{EMAIL})
       | (?<![\w.])(?P<v4>(?:\d{{1,3}}\.){{3}}\d{{1,3}})(?!\.?\d)
       | (?<=\bip-)(?P<node>(?:\d{{1,3}}-){{3}}\d{{1,3}})\b
       | (?<![\w:])(?P<v6>(?:[0-9A-Fa-f]{{0,4}}:){{2,7}}

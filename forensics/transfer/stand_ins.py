@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+EMAIL = r"(?<![\w.+-])[\w.+-]{1,64}@(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w-])"
 _RUN = re.compile(r"[^\W_]+")
 _IN_A_WORD = re.compile(r"[\w-]")
 # Set aside for benchmarks and for documentation, so never anyone's address.

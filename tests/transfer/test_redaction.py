@@ -215,3 +215,10 @@ def test_real_findings_stay_the_same(tmp_path, shipped):
     export(shipped, tmp_path / "part.rec", redact=True)
     assert essence(tmp_path / "part.rec") == essence(shipped)
     assert b"alice" not in exported(tmp_path / "part.rec")
+
+
+def test_an_address_is_replaced_whatever_the_script_of_its_domain(story):
+    address = "grace@例え.テスト"
+    story.create(manifest("v1", "Service", "web", metadata={"labels": {"owner": address}}))
+    export(story.save(), out := story.file().with_name("out.jsonl"), redact=True)
+    assert '"owner":"user-' in out.read_text() and "grace" not in out.read_text()
