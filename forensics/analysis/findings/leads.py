@@ -6,10 +6,11 @@ from itertools import groupby
 from forensics.analysis.findings.describe import finding_id, version_id
 from forensics.analysis.writes.author import logged
 from forensics.analysis.writes.history import History
-from forensics.evidence.observations import AuditWrite, Source
+from forensics.analysis.writes.requests import was_watched
+from forensics.evidence.observations import AuditWrite
 from forensics.evidence.timing import BACK_OFF, FOLLOW_UP
 from forensics.kube.identity import Identity
-from forensics.kube.times import SECOND, Time, format_duration, maybe_datetime
+from forensics.kube.times import Time, format_duration, maybe_datetime
 from forensics.kube.users import is_person
 from forensics.reconcilers import managers
 from forensics.reconcilers.registry import Registry
@@ -48,7 +49,7 @@ def from_bare_log(history: History) -> Iterator[tuple[Time, Lead]]:
         wait = BACK_OFF if registry.writing_as(write.manager) else FOLLOW_UP
         in_history = edit.verb == "delete" and went
         prompt = write.completed - edit.completed <= wait
-        if prompt and not in_history and not _watched(history, edit):
+        if prompt and not in_history and not was_watched(history, edit):
             yield write.completed, _answered(identity, edit, write)
         edit = None
 
@@ -79,7 +80,7 @@ def taking_turns(history: History) -> Iterator[tuple[Time, Lead]]:
     ]
     turns = [next(run) for _, run in groupby(blind, key=lambda write: write.manager)]
     names = sorted({write.manager for write in turns})
-    if len(turns) >= 4 and len(names) == 2 and not _watched(history, turns[-1]):
+    if len(turns) >= 4 and len(names) == 2 and not was_watched(history, turns[-1]):
         lead = Lead(
             id=finding_id("turns", *identity[1:], *names),
             kind=LeadKind.REQUESTS,
@@ -126,15 +127,3 @@ def changed_unseen(history: History) -> Iterator[tuple[Time, Lead]]:
                     settle="an audit log of that span, with bodies",
                 ),
             )
-
-
-def _watched(history: History, write: AuditWrite) -> bool:
-    """Whether a watch was following the object then, so that its versions tell the story."""
-    view, identity = history.view, history.identity
-    moment = write.completed + (view.clock_offset(identity.cluster) or 0)
-    streamed = (d.after for d in history.deltas if d.after.source in (Source.WATCH, Source.LIST))
-    if (first := next(streamed, None)) is None or first.moment > moment + SECOND:
-        return False
-    end = view.at(None).moment or history.deltas[-1].after.moment
-    in_gap = any(gap.hides(identity) and gap.start <= moment <= gap.end for gap in view.gaps())
-    return moment <= end + SECOND and not in_gap

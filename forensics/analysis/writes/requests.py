@@ -22,30 +22,33 @@ def unshown(history: History) -> Iterator[tuple[Time, AuditWrite]]:
     """Each with its time on the recorder's clock, and without the known no-ops."""
     if not history.requests:
         return
-    offset = history.view.clock_offset(history.identity.cluster) or 0
     written = [d for d in history.deltas if AttributedWrite(history, d).action in _LISTED]
     shown = {id(request) for delta in written for request in history.requests_of(delta)}
     answered = {delta.after.resource_version for delta in written}
     for request in history.requests:
-        moment, version = request.completed + offset, request.resource_version
+        version = request.resource_version
         if version and (version in answered or version == request.prior_version):
             continue
         answered.add(version)
-        if id(request) not in shown and not _was_watched(history, moment):
-            yield moment, request
+        if id(request) not in shown and not was_watched(history, request):
+            yield _moment(history, request), request
 
 
-def _was_watched(history: History, moment: Time) -> bool:
-    """Whether a watch would have shown any version that was made then."""
-    view, deltas = history.view, history.deltas
+def was_watched(history: History, request: AuditWrite) -> bool:
+    """Whether a watch would have shown any version that a request made."""
+    view, deltas, moment = history.view, history.deltas, _moment(history, request)
     if any(gap.hides_between(history.identity, moment, moment) for gap in view.gaps()):
         return False
     place = bisect_left(deltas, moment - STREAM_SKEW, key=lambda delta: delta.after.moment)
     near = [delta.after for delta in deltas[max(place - 1, 0) : place + 1]]
-    if not any(version.source in (Source.WATCH, Source.LIST) for version in near):
+    streamed = (version for version in near if version.source in (Source.WATCH, Source.LIST))
+    if not any(version.precedes(moment + STREAM_SKEW) for version in streamed):
         return False
-    census = view.census()
-    return (census.start or 0) - STREAM_SKEW <= moment <= (census.end or moment) + STREAM_SKEW
+    return moment <= (view.census().end or deltas[-1].after.moment) + STREAM_SKEW
+
+
+def _moment(history: History, request: AuditWrite) -> Time:
+    return request.completed + (history.view.clock_offset(history.identity.cluster) or 0)
 
 
 def is_routine(history: History, request: AuditWrite) -> bool:
