@@ -9,6 +9,7 @@ from forensics.kube.identity import Identity
 from forensics.reconcilers import endings
 from forensics.reconcilers.base import Link
 from forensics.reconcilers.estate import Estate
+from forensics.results.causes import Root, SourceRef
 from forensics.results.document import ObjectRef
 from forensics.results.graph import EdgeKind
 
@@ -21,6 +22,7 @@ class Chain:
     links: list[Link]
     #: Why it goes no higher.
     end: str
+    root: Root | None = None
 
     @property
     def refs(self) -> list[ObjectRef]:
@@ -31,20 +33,20 @@ def ref_of(link: Link) -> ObjectRef:
     return ObjectRef.of(link.parent, link.uid)
 
 
-def end_at(end: str | None, top: Identity, place: str) -> str | None:
+def end_at(top: Identity, place: str) -> tuple[str, Root]:
     """The end of a chain that reaches its root, with a value's own line for the root's sources."""
-    at_root = end and root_reads(end, top) is not None
-    return f"{_unowned(top)}; the value is from {place}" if at_root else end
-
-
-def root_reads(end: str, top: Identity) -> str | None:
-    """What a chain's end says of its root's sources. None if it does not reach a root."""
-    root, _, sources = end.partition(";")
-    return sources if root == _unowned(top) else None
+    return f"{_unowned(top)}; the value is from {place}", Root.GIT
 
 
 def _unowned(top: Identity) -> str:
     return f"nothing owns or tracks {top}"
+
+
+def _rooted(links: list[Link], top: Identity, sources: list[SourceRef]) -> Chain:
+    if not (named := " and ".join(map(str, sources))):
+        return Chain(links, _unowned(top), Root.NOTHING)
+    root = Root.GIT if any(source.is_git for source in sources) else Root.SOURCE
+    return Chain(links, f"{_unowned(top)}; it reads {named}", root)
 
 
 def _went(view: Estate, version: Observation) -> Observation | None:
@@ -71,9 +73,7 @@ def chain_from(view: Estate, first: Link) -> Chain:
             view = view.at(went.moment - STREAM_SKEW, nearest=True)
             above = next(iter(view.governors(went)), None) or _dead_owner(view, went)
         if above is None:
-            sources = " and ".join(map(str, view.sources(top)))
-            reads = f"; it reads {sources}" if sources else ""
-            return Chain(links, _unowned(top.identity) + reads)
+            return _rooted(links, top.identity, view.sources(top))
         if any(above.parent == link.parent for link in links):
             whom = "itself" if above.parent == top.identity else f"{top.identity} in turn"
             return Chain(links, f"{above.parent} manages {whom}")

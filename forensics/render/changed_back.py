@@ -48,7 +48,7 @@ def write_changed_back(page: Page, findings: Sequence[ChangedBack], several: boo
         sides = commit_text(first.away.origin, "away: "), commit_text(first.back.origin, "back: ")
         write_commits(page, first.git_log, *sides)
         page.labelled("origin", *doubts(first.away.origin, first.back.origin))
-        write_chain(page, first.chain, first.chain_end, several)
+        write_chain(page, first.chain, first.chain_end, first.chain_root, several)
         page.detail("evidence", *first.evidence)
         page.detail("note", *first.meaning)
         page.labelled("unknown", *first.unknown)

@@ -114,7 +114,7 @@ def write_deletion(
     page.labelled("why then" if page.verbose else "because", *first.occasion)
     write_commits(page, first.git_log, *dict.fromkeys(commit_text(x.origin) for x in group))
     page.labelled("origin", *doubts(*(found.origin for found in group)))
-    write_chain(page, first.chain, first.chain_end, several)
+    write_chain(page, first.chain, first.chain_end, first.chain_root, several)
     page.detail("evidence", *first.evidence)
     page.labelled("unknown", *dict.fromkeys(line for found in group for line in found.unknown))
     write_way_on(page, first.object, None, several)

@@ -1,19 +1,18 @@
 """The pieces that every kind of finding has in text."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Protocol
 
-from forensics.analysis.chains import root_reads
 from forensics.render.contrast import contrast, itemised
 from forensics.render.terminal import Page, clock, located
 from forensics.render.words import writer_text
+from forensics.results.causes import Root
 from forensics.results.document import ObjectRef
 from forensics.results.findings import FieldWrite, TimeBounds
 
 _HALF_A_DAY = timedelta(hours=12)
-_GIT = re.compile(r"\.git\b|\bgit(://|@)|GitRepository/|the value is from")
+_READS = {Root.GIT: "Git", Root.SOURCE: "its source"}
 
 
 class Timed(Protocol):
@@ -60,11 +59,16 @@ def write_rows(page: Page, rows: list[list[str]]) -> None:
 
 
 def write_chain(
-    page: Page, chain: list[ObjectRef], end: str | None, several: bool, tie: str = ""
+    page: Page,
+    chain: list[ObjectRef],
+    end: str | None,
+    root: Root | None,
+    several: bool,
+    tie: str = "",
 ) -> None:
     """`tie` says in a few words what binds the object to the chain's first."""
     if not page.verbose:
-        page.labelled("chain", *([_chain_line(chain, end, several, tie)] if chain else []))
+        page.labelled("chain", *([_chain_line(chain, end, root, several, tie)] if chain else []))
         return
     lines = [
         f"{'managed by ' * bool(depth)}{subject_text(ref, None, several)}"
@@ -74,13 +78,14 @@ def write_chain(
     page.labelled("chain", *lines, *([f"ends: {end}"] if end else []))
 
 
-def _chain_line(chain: list[ObjectRef], end: str | None, several: bool, tie: str) -> str:
+def _chain_line(
+    chain: list[ObjectRef], end: str | None, root: Root | None, several: bool, tie: str
+) -> str:
     names = [f"{ref}{f' in {ref.cluster}' * several}" for ref in chain]
     names[0] += f" ({tie})" * bool(tie)
-    sources = root_reads(end, chain[-1].identity) if end else ""
-    if sources:
-        names.append("Git" if _GIT.search(sources) else "its source")
-    return " <- ".join(names) + f"; {end}" * (sources is None)
+    if root in _READS:
+        names.append(_READS[root])
+    return " <- ".join(names) + (f"; {end}" if end and not root else "")
 
 
 def counted(texts: Sequence[str], most: int, rest: str = "") -> list[str]:

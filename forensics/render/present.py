@@ -80,7 +80,7 @@ def _write_loops(page: Page, found: Governance, chain: list[Loop], *, known: boo
         if not (found.origin and found.origin.file):
             write_declared(page, first.declaration)
         refs = [loop.reconciler for loop in chain]
-        write_chain(page, refs, chain[-1].end, len(found.scope.clusters) > 1)
+        write_chain(page, refs, chain[-1].end, chain[-1].root, len(found.scope.clusters) > 1)
     idle = [loop for loop in chain[1:] if not loop.active]
     page.labelled("above", *(f"{loop.reconciler}: {loop.state}" for loop in idle))
 

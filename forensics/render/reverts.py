@@ -60,7 +60,7 @@ def write_revert(page: Page, word: str, rounds: list[Revert], several: bool) -> 
         write_commits(page, last.git_log, commit_text(last.origin, "of that value: "))
     page.labelled("origin", *doubts(last.origin))
     by_uid = last.mechanism is Mechanism.APPLICATIONSET and last.confidence is Confidence.PROVEN
-    write_chain(page, last.chain, last.chain_end, several, "UID matches" * by_uid)
+    write_chain(page, last.chain, last.chain_end, last.chain_root, several, "UID matches" * by_uid)
     page.labelled("evidence", *(last.evidence if page.verbose else _grounds(last)))
     page.detail("request", *_requests(last))
     page.labelled("note", *(last.meaning if page.verbose else _surprises(last)))
@@ -144,7 +144,7 @@ def write_fight(page: Page, fight: Fight, several: bool) -> None:
     for chain in fight.chains:
         above_another = any(chain == other[1:] for other in fight.chains)
         if page.verbose or (chain[1:] and not above_another):
-            write_chain(page, chain, None, several)
+            write_chain(page, chain, None, None, several)
     page.detail("evidence", *fight.evidence)
     page.labelled("unknown", *fight.unknown)
 

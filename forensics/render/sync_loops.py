@@ -58,7 +58,7 @@ def write_sync_loops(
         write_rows(page, _rows(first, most))
         also = [loop.field or "the whole object" for loop in others]
         page.labelled("also in", *(also if page.verbose else counted(also, 2)))
-        write_chain(page, first.chain, first.chain_end, several)
+        write_chain(page, first.chain, first.chain_end, first.chain_root, several)
         page.detail("evidence", *first.evidence)
         page.detail("now", *filter(None, [first.state]))
         page.labelled("unknown", *first.unknown)

@@ -12,6 +12,18 @@ WHOLE_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
 
+_GIT_URL = re.compile(r"\.git\b|\bgit(://|@)")
+
+
+class Root(StrEnum):
+    """What the top of a chain reads, where nothing owns or tracks it."""
+
+    GIT = "git"
+    #: A source that is not known to be Git, such as a chart repository.
+    SOURCE = "source"
+    NOTHING = "nothing"
+
+
 class Mechanism(StrEnum):
     APPLICATIONSET = "applicationset"
     SELF_HEAL = "self-heal"
@@ -57,6 +69,12 @@ class SourceRef(Document):
     @property
     def place(self) -> str:
         return self.url or str(self.holder or "")
+
+    @property
+    def is_git(self) -> bool:
+        """As far as its holder or its address shows."""
+        held = self.holder is not None and self.holder.kind == "GitRepository"
+        return held or bool(_GIT_URL.search(self.url or ""))
 
     def __str__(self) -> str:
         revision = short_revision(self.revision or "")

@@ -1,6 +1,6 @@
 """A field that went and returned, both times because a reconciler followed its source."""
 
-from forensics.results.causes import Declaration, Mechanism, Origin, short_commits
+from forensics.results.causes import Declaration, Mechanism, Origin, Root, short_commits
 from forensics.results.document import Document, FieldValue, ObjectRef
 from forensics.results.findings import Confidence, FieldWrite
 
@@ -35,6 +35,8 @@ class ChangedBack(Document):
     chain: list[ObjectRef]
     chain_end: str | None
     """Why the chain goes no higher."""
+    chain_root: Root | None = None
+    """What its top reads. Null if it ends short of a root."""
     declaration: Declaration | None = None
     git_log: str | None = None
     """The command that lists the commits between the two sides."""

@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from forensics.results.causes import Action, Mechanism, Origin
+from forensics.results.causes import Action, Mechanism, Origin, Root
 from forensics.results.document import Document, ObjectRef
 from forensics.results.findings import Confidence, FieldWrite
 
@@ -45,6 +45,8 @@ class Deletion(Document):
     chain: list[ObjectRef] = []
     chain_end: str | None = None
     """Why the chain goes no higher."""
+    chain_root: Root | None = None
+    """What its top reads. Null if it ends short of a root."""
     revision: str | None = None
     """The source revision that was synced."""
     origin: Origin | None = None

@@ -6,7 +6,7 @@ from typing import Self
 
 from forensics.evidence.observations import Observation
 from forensics.kube.times import maybe_datetime
-from forensics.results.causes import Action, Declaration, Mechanism, Origin
+from forensics.results.causes import Action, Declaration, Mechanism, Origin, Root
 from forensics.results.causes import Confidence as Confidence
 from forensics.results.document import Document, FieldValue, ObjectRef
 from forensics.results.fixes import Fix
@@ -86,6 +86,8 @@ class Revert(Document):
     chain: list[ObjectRef]
     chain_end: str | None
     """Why the chain goes no higher."""
+    chain_root: Root | None = None
+    """What its top reads. Null if it ends short of a root."""
     confidence: Confidence
     rules: Rules | None = None
     revision: str | None = None

@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from forensics.results.causes import Declaration, Origin
+from forensics.results.causes import Declaration, Origin, Root
 from forensics.results.changed_back import ChangedBack
 from forensics.results.deletions import Deletion
 from forensics.results.document import Document, FieldValue, ObjectRef, Scope
@@ -90,6 +90,8 @@ class Loop(Document):
     declaration: Declaration | None
     end: str | None
     """On the last loop of a chain, why it goes no higher."""
+    root: Root | None = None
+    """On that loop, what it reads. Null if the chain ends short of a root."""
 
 
 class Sign(Document):

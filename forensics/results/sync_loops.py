@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from forensics.results.causes import Mechanism
+from forensics.results.causes import Mechanism, Root
 from forensics.results.document import Document, FieldValue, ObjectRef
 from forensics.results.findings import Confidence, FieldWrite
 from forensics.results.fixes import Fix
@@ -35,6 +35,8 @@ class SyncLoop(Document):
     mechanism: Mechanism
     chain: list[ObjectRef]
     chain_end: str | None = None
+    chain_root: Root | None = None
+    """What its top reads. Null if it ends short of a root."""
     revision: str | None = None
     """That of the last round."""
     state: str | None = None

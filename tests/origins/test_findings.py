@@ -59,6 +59,7 @@ def test_a_revert_has_the_line_of_its_day_and_its_fix_that_of_today(story, repo)
     assert (at(found.origin), found.origin.commit) == ("app/values.yaml:1", first)
     assert found.declaration.description == f"app/values.yaml:1 of {URL}"
     assert found.chain_end.endswith(f"the value is from app/values.yaml:1 of {URL}")
+    assert found.chain_root == "git"
     fix = found.fixes[-1]
     assert fix.summary.startswith(f"Commit it to app/prod.yaml:2 of {URL}: ")
     words = shlex.split(fix.patch)

@@ -109,6 +109,7 @@ def _describe(
         lasted_seconds=describe.seconds_between(away, back),
         chain=chain.refs,
         chain_end=chain.end,
+        chain_root=chain.root,
         declaration=history.view_at(back.version).declaration(back.claim.link, back.version, path),
         git_log=git_log(went.revision.split(","), returned.revision.split(",")),
         confidence=Confidence.PROVEN if proven else Confidence.INFERRED,

@@ -125,6 +125,7 @@ class Deletions:
             reconciler=author.reconciler if claim else None,
             chain=chain.refs if chain else [],
             chain_end=chain.end if chain else None,
+            chain_root=chain.root if chain else None,
             revision=(claim and claim.revision) or None,
             git_log=between.since_the_sync_before(
                 history.view_at(last), claim.link, claim.revisions

@@ -190,6 +190,7 @@ def _finding(history: History, rule: str, path: Path, edit: Author, writer: Auth
         reconciler=writer.reconciler if claim else None,
         chain=chain.refs if chain else [],
         chain_end=chain.end if chain else None,
+        chain_root=chain.root if chain else None,
         confidence=_confidence(edit, writer, doubts),
         rules=Rules(edit=edit.rule, revert=writer.rule, decision=rule),
         revision=(claim and claim.revision) or None,

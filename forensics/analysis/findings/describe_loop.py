@@ -41,6 +41,7 @@ def sync_loop(history: History, loop: Reapplies, path: Path, rounds: list[Round]
         mechanism=apply.mechanism,
         chain=chain.refs,
         chain_end=chain.end,
+        chain_root=chain.root,
         revision=apply.revision or None,
         confidence=Confidence.INFERRED,
     )

@@ -57,7 +57,8 @@ class Origins:
         if (line := _line(found.origin)) and sum(not x.depth for x in found.loops) == 1:
             first, last = found.loops[0], found.loops[-1]
             first.declaration = _declared(first.declaration, line)
-            last.end = end_at(last.end, last.reconciler.identity, line.place)
+            if last.root:
+                last.end, last.root = end_at(last.reconciler.identity, line.place)
 
     def to_prediction(self, found: Prediction, version: Observation, path: Path) -> None:
         found.origin = self._present(version, path) if path else None
@@ -170,7 +171,8 @@ def _name(found: Revert | ChangedBack, origin: Origin | None) -> None:
     """Only a line that gives the written value stands for the source."""
     if origin and origin.file:
         found.declaration = _declared(found.declaration, origin)
-        found.chain_end = end_at(found.chain_end, found.chain[-1].identity, origin.place)
+        if found.chain_root:
+            found.chain_end, found.chain_root = end_at(found.chain[-1].identity, origin.place)
 
 
 def _declared(declaration: Declaration | None, origin: Origin) -> Declaration | None:

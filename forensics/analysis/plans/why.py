@@ -176,6 +176,7 @@ def _loops(view: Estate, first: Link, target: Observation, path: Path | None) ->
                 reverts=activity.reverts,
                 declaration=declaration,
                 end=chain.end if link is chain.links[-1] else None,
+                root=chain.root if link is chain.links[-1] else None,
             )
         )
         path = parse_path(declaration.field) if declaration and declaration.field else None
