@@ -199,6 +199,15 @@ def test_a_request_that_a_watch_shows_to_have_changed_nothing_is_left_out(story)
     assert deeds(forensics.log(where=both)) == [("created", name, None)]
 
 
+def test_a_request_from_before_its_object_was_watched_is_listed(story):
+    name = story.create(settings(mode="normal"))
+    story.wait(10).set(name, {"data.mode": "debug"}, user="bob")
+    story.observations.clear()
+    story.wait(30).add(story.objects[name], type=EventType.ADDED, source=Source.LIST)
+    both = where(story.save(), with_files=[story.file(*story.log(bodies=False))])
+    assert "bob" in [change.writer.user for change in forensics.log(where=both).changes]
+
+
 def test_status_is_left_out_unless_it_is_asked_for(story):
     name = story.create(web())
     story.set(name, {"status.replicas": 2}, KCM, subresource="status")

@@ -1,7 +1,9 @@
 import pytest
 
 from forensics.evidence.observations import EventType, Source
+from forensics.kube.identity import DEPLOYMENT
 from forensics.kube.times import SECOND, format_time
+from forensics.reconcilers.base import Edit
 from tests.support.answers import predict, summary
 from tests.support.objects import conditions, manifest, reference
 from tests.support.operators import SCALER, WEB, autoscaler, by_autoscaler, event, scale
@@ -32,6 +34,17 @@ def test_its_behavior_and_tolerance(story, behavior, replicas, verdict, when):
     found = predict(story, WEB, REPLICAS, replicas)
     assert found.verdict == verdict
     assert when in found.when if when else found.when is None
+
+
+def test_an_owner_in_no_namespace_is_heard_as_any_other(story):
+    story.create(web())
+    owner = story.create({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n"}})
+    story.set(story.create(autoscaler(2, 6)), {"metadata.ownerReferences": story.owned_by(owner)})
+    with story.view() as view:
+        [child] = view.find(DEPLOYMENT)
+        [link] = view.links(child)
+        stance = link.reconciler.stance(view, link, Edit(child, ("spec", "replicas"), 0))
+        assert view.get(stance.defers_to).observation.uid == story.uid(owner)
 
 
 def after_a_zero(story):
