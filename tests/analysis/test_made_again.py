@@ -162,6 +162,19 @@ def test_a_helm_hook_is_replaced_though_no_mark_ties_it_to_a_release(story, form
 
 
 @evidence
+def test_an_edit_to_a_helm_releases_hook_is_lost_to_its_upgrade(story, form):
+    marks = {"metadata.annotations": {"helm.sh/hook": "pre-upgrade"}}
+    flux = Applied(story, edited(settings(mode="normal"), marks), "HelmRelease")
+    made = story.objects[flux.target]
+    story.set(flux.target, {"data.mode": "maintenance"})
+    with flux.run("upgrade", "1.3.0"):
+        story.delete(flux.target, *reversed(flux.writer))
+        marks["metadata.labels"] = made["metadata"]["labels"]
+        story.create(edited(settings(mode="normal"), marks), *flux.writer)
+    assert told(story, form) == [("data.mode", "flux", ["shop"])]
+
+
+@evidence
 @pytest.mark.parametrize(("controls", "wait"), [(True, 30), (False, 1)])
 def test_what_went_with_its_owner_and_came_back_with_it_is_no_revert(story, form, controls, wait):
     def make():

@@ -47,8 +47,13 @@ def was_replaced(history: History, creation: Delta) -> bool:
     if not creator.claim.may_replace:
         return False
     start = min(creation.after.moment - FOLLOW_UP, creator.began or creation.after.moment)
-    in_time = deletion.after.moment >= start or _in_one_sync(history.author(deletion), creator)
-    return in_time and bool(_its_own(history, deletion, creator))
+    gone = deletion.after
+    # A recalled deletion has no time, but each run deletes a hook just before it makes it.
+    untimed_hook = gone.recalled and history.view.registry.is_hook(gone.object)
+    in_time = untimed_hook or gone.moment >= start
+    if not (in_time or _in_one_sync(history.author(deletion), creator)):
+        return False
+    return bool(_its_own(history, deletion, creator))
 
 
 def _in_one_sync(deleter: Author, creator: Author) -> bool:

@@ -7,6 +7,7 @@ from forensics.kube import managed
 from forensics.kube.paths import get
 from forensics.kube.times import SECOND, Time
 from forensics.kube.values import ABSENT, string
+from forensics.reconcilers import helm
 from forensics.reconcilers.base import Claim, Link, Write
 from forensics.reconcilers.flux import fields, runs
 from forensics.reconcilers.flux.reader import FluxObject
@@ -67,7 +68,7 @@ def claim(parent: FluxObject, link: Link, write: Write) -> Claim | None:
         corrects_drift=action is Action.DRIFT_CORRECTION,
         action=action,
         removals_are_silent=write.after.recalled and len(_changes_before(parent, write)) > 1,
-        may_replace=forces(parent, write.after),
+        may_replace=forces(parent, write.after) or is_its_hook(parent, write.after),
         spec_as_of=current[0].spec_as_of if len(current) == 1 else None,
     )
 
@@ -153,6 +154,10 @@ def is_followed(parent: FluxObject, nearby: list[Run], moment: Time) -> bool:
     if parent.observation.recalled and parent.observation.moment > moment:
         return False
     return bool(nearby) and not hidden
+
+
+def is_its_hook(parent: FluxObject, child: Observation) -> bool:
+    return parent.runs_helm and helm.is_hook(child.object)
 
 
 def forces(parent: FluxObject, child: Observation) -> bool:

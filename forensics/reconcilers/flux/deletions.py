@@ -44,7 +44,7 @@ def claim(parent: FluxObject, link: Link, write: Write) -> DeletionClaim | None:
         return _claim(parent, link, run, f"its Event says: {told[0]}", pruned=True)
     if run is None:
         return None
-    if parent.runs_helm and helm.is_hook(last.object):
+    if claims.is_its_hook(parent, last):
         return _claim(parent, link, run, "Helm deletes a hook as its policy says", routine=True)
     if run.action is Action.UNINSTALL:
         return _claim(parent, link, run, "that deletes the release's objects")
@@ -59,7 +59,7 @@ def claim(parent: FluxObject, link: Link, write: Write) -> DeletionClaim | None:
 
 def deleted(parent: FluxObject, link: Link, last: Observation) -> bool | None:
     moment = last.moment
-    if parent.runs_helm and helm.is_hook(last.object):
+    if claims.is_its_hook(parent, last):
         return True
     if last.time is None and not last.recalled:
         return None
