@@ -29,10 +29,12 @@ function layOutTimeline() {
       if (!endXs.has(ends[pending])) endXs.set(ends[pending], advance(ends[pending], 3));
     }
   };
-  const xs = shown.map((step, place) => {
+  const captionEnds = new Map();
+  const xs = shown.map((step) => {
     if (step.time !== null) passEnds(step.time);
-    const followsCaption = shown[place - 1]?.lane === step.lane;
-    return advance(step.time, followsCaption ? 10.5 : 4.2);
+    advance(step.time, Math.max(4.2, ((captionEnds.get(step.lane) ?? x) - x) / unit));
+    captionEnds.set(step.lane, x + 10.5 * unit);
+    return x;
   });
   passEnds(Infinity);
 

@@ -91,7 +91,7 @@ def pause_undone(lab, recording):
 )
 def autoscaler_fight(lab, recording):
     """Git declares one replica, and alice adds an autoscaler whose minimum is three. Each undoes
-    the other. Self-heal waits longer every round, so the fight seems to die down; it never ends.
+    the other. In later rounds self-heal backs off, so the fight will seem to end; it never does.
     """
     scenes.standalone(lab, "checkout", scenes.web())
     with recording():
