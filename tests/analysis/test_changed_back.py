@@ -3,6 +3,8 @@
 import pytest
 
 from forensics.analysis.findings.explain import explain
+from forensics.analysis.writes.history import History
+from forensics.api.targets import resolve
 from forensics.evidence.query import Query, Window
 from forensics.kube.values import ABSENT
 from forensics.render.explanation import write_explanation
@@ -164,6 +166,22 @@ def test_a_removal_that_the_same_revision_puts_back_is_not_the_upgrades(story):
     flux.apply({"spec.minReadySeconds": 5})
     (found,) = story.explain().reverts
     assert found.edit.manager is None
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_recalled_removal_is_not_the_upgrades_that_wrote_after_it(story, replaced):
+    flux = Applied(story, settings(mode="normal", owner="shop"), "HelmRelease")
+    labels = {"metadata.labels": story.objects[flux.target]["metadata"]["labels"]}
+    story.set(flux.target, {"data.mode": ABSENT})
+    with flux.run("upgrade", "1.3.0"):
+        if replaced:
+            story.delete(flux.target, *reversed(flux.writer))
+            story.create(edited(settings(mode="fast"), labels), *flux.writer)
+        else:
+            flux.write({"data.owner": "web"})
+    with recalled(story).view() as view:
+        history = History(view, resolve(view, flux.target).identity)
+        assert history.author(history.deltas[1], ("data", "mode")).claim is None
 
 
 def test_a_helm_rollback_is_not_it(story):

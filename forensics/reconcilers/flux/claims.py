@@ -2,9 +2,7 @@
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.timing import MARGIN, QUEUED_REACTION, STREAM_SKEW
-from forensics.evidence.versions import later
 from forensics.kube import managed
-from forensics.kube.paths import get
 from forensics.kube.times import SECOND, Time
 from forensics.kube.values import ABSENT, string
 from forensics.reconcilers import helm
@@ -56,7 +54,7 @@ def claim(parent: FluxObject, link: Link, write: Write) -> Claim | None:
         if write.value is ABSENT:
             evidence.append("its source omits the field, and it removes what kubectl adds")
     if dropping:
-        evidence.append("it alone held the field, and did not put it back at that revision")
+        evidence.append("it alone held the field, and made no other write here at that revision")
     recorded = bool(current or told or write.audit)
     return Claim(
         link,
@@ -87,9 +85,11 @@ def _dropping(parent: FluxObject, write: Write) -> Run | None:
     # A recalled removal that may have come well after the run may be anyone's.
     if len(possible) != 1 or possible[0].distance(after.deadline) > QUEUED_REACTION:
         return None
-    following = later(parent.view, after, after.moment)
-    back = next((v for v in following if get(v.object, write.path) is not ABSENT), None)
-    return None if back and applying(parent, back) in ("", possible[0].revision) else possible[0]
+    # A run writes an object once, so its next write must be of another revision.
+    stored = fields.last_stored(before, parent.manager)
+    following = (v for v in parent.view.history(after.identity, after.moment) if not v.gone)
+    again = next((v for v in following if fields.last_stored(v, parent.manager) > stored), None)
+    return None if again and applying(parent, again) in ("", possible[0].revision) else possible[0]
 
 
 def _changes_before(parent: FluxObject, write: Write) -> list[Run]:
