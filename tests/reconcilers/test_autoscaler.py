@@ -1,5 +1,7 @@
 import pytest
 
+from forensics.analysis.writes.history import History
+from forensics.api.targets import resolve
 from forensics.evidence.observations import EventType, Source
 from forensics.kube.identity import DEPLOYMENT
 from forensics.kube.times import SECOND, format_time
@@ -7,6 +9,7 @@ from forensics.reconcilers.base import Edit
 from tests.support.answers import predict, summary
 from tests.support.objects import conditions, manifest, reference
 from tests.support.operators import SCALER, WEB, autoscaler, by_autoscaler, event, scale
+from tests.support.remembering import recalled
 from tests.support.stories import web
 
 REPLICAS = "spec.replicas"
@@ -71,6 +74,19 @@ def test_so_does_its_status_where_the_event_is_late(story, age, was, reverts):
     status = {"currentReplicas": was, "desiredReplicas": 2, "lastScaleTime": scaled}
     story.set(name, {"status": status}, *SCALER, subresource="status")
     assert [r.mechanism for r in story.explain().reverts] == ["autoscaler"] * reverts
+
+
+def test_a_status_that_follows_a_scale_to_zero_is_no_rescale(story):
+    name = after_a_zero(story)
+    status = {"currentReplicas": 2, "desiredReplicas": 2}
+    status["lastScaleTime"] = format_time(story.now, "seconds")
+    story.set(name, {"status": status}, *SCALER, subresource="status")
+    scale(story, 0)
+    story.set(name, {"status.desiredReplicas": 0}, *SCALER, subresource="status")
+    story.wait(5).set(WEB, {"metadata.labels.team": "shop"})
+    with recalled(story).view() as view:
+        history = History(view, resolve(view, WEB).identity)
+        assert history.author(history.deltas[-2], ("spec", "replicas")).claim is None
 
 
 def test_its_own_move_whose_event_was_lost_is_no_revert(story):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise, takewhile
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.timing import QUEUED_REACTION, STREAM_SKEW
@@ -227,14 +228,16 @@ def _reports(view: View, link: Link, write: Write) -> bool:
     if write.before is None or after.deadline is None:
         return False
     move = dig(write.before.object, *REPLICAS), write.value
-    start = after.moment - STREAM_SKEW
-    for version in view.history(link.parent, start):
-        if version.moment > after.deadline + QUEUED_REACTION:
-            break
-        status = mapping(version.object, "status")
-        scaled = parse_time(status.get("lastScaleTime"))
-        then = scaled and start <= scaled + offset <= after.deadline + STREAM_SKEW
-        if then and (status.get("currentReplicas"), status.get("desiredReplicas")) == move:
+    start, end = after.moment - STREAM_SKEW, after.deadline + STREAM_SKEW
+    history = view.history(link.parent, start)
+    near = takewhile(lambda v: v.moment <= end + QUEUED_REACTION, history)
+    for old, new in pairwise(mapping(version.object, "status") for version in near):
+        # Its counts also move without a rescale, as when it finds the target at 0.
+        scaled = parse_time(new.get("lastScaleTime"))
+        if scaled is None or new["lastScaleTime"] == old.get("lastScaleTime"):
+            continue
+        counts = new.get("currentReplicas"), new.get("desiredReplicas")
+        if counts == move and start <= scaled + offset <= end:
             return True
     return False
 
