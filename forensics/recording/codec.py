@@ -1,6 +1,7 @@
 """Bodies as zstd frames, each compressed against an earlier row that it names as its base."""
 
 import sqlite3
+from collections.abc import Hashable
 
 import zstandard
 
@@ -8,7 +9,7 @@ from forensics.errors import RecordingError
 from forensics.recording.recent import Recent
 
 #: How many rows may start their chains from one row that has no base.
-ANCHOR_USES = 128
+_ANCHOR_USES = 128
 _LEVEL = 3
 _BYTES_KEPT = 8 << 20
 
@@ -30,6 +31,25 @@ def _dictionary(base: bytes | None) -> zstandard.ZstdCompressionDict | None:
 def compressor(base: bytes | None = None) -> zstandard.ZstdCompressor:
     # Without the checksum, decoding against the wrong base can return wrong bytes silently.
     return zstandard.ZstdCompressor(_LEVEL, _dictionary(base), write_checksum=True)
+
+
+class Anchors:
+    """For each kind, a row without a base, against which other objects start their chains."""
+
+    def __init__(self) -> None:
+        self._plain = compressor()
+        self._by_kind: dict[Hashable, tuple[int, zstandard.ZstdCompressor, int]] = {}
+
+    def encode(self, kind: Hashable, raw: bytes) -> tuple[int | None, bytes]:
+        """The base and the frame. With no base, `set` the row once it is stored."""
+        if kind not in self._by_kind or self._by_kind[kind][2] >= _ANCHOR_USES:
+            return None, self._plain.compress(raw)
+        base, against, uses = self._by_kind[kind]
+        self._by_kind[kind] = base, against, uses + 1
+        return base, against.compress(raw)
+
+    def set(self, kind: Hashable, row: int, raw: bytes) -> None:
+        self._by_kind[kind] = row, compressor(raw), 0
 
 
 def decompress(frame: bytes, base: bytes | None, table: str, row: int) -> bytes:

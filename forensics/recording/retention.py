@@ -4,12 +4,10 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 
-import zstandard
-
 from forensics.evidence.observations import EventType, Gap, Source
 from forensics.kube.times import SECOND, Time, now
 from forensics.recording import index, past, schema
-from forensics.recording.codec import ANCHOR_USES, Bodies, DamagedRowError, compressor
+from forensics.recording.codec import Anchors, Bodies, DamagedRowError
 from forensics.recording.tables import read_clusters
 from forensics.recording.writer import RecordingWriter
 
@@ -112,7 +110,7 @@ def prune(writer: RecordingWriter, cut: Time) -> Iterator[None]:
         yield
     ended = [(row,) for _, row, event in state.values() if event in _ENDINGS]
     db.executemany("INSERT INTO doomed VALUES (?)", ended)
-    bodies, anchors = Bodies(db), _Anchors()
+    bodies, anchors = Bodies(db), Anchors()
     for low, high in _slices(db, last):
         _rebase(db, bodies, anchors, low, high)
         yield
@@ -175,23 +173,7 @@ def _condemn(
     db.executemany("INSERT INTO doomed VALUES (?)", doomed)
 
 
-class _Anchors:
-    """Compresses a row against an earlier one of its kind that has no base."""
-
-    def __init__(self) -> None:
-        self._plain = compressor()
-        self._by_kind: dict[str, tuple[int, zstandard.ZstdCompressor, int]] = {}
-
-    def encode(self, kind: str, row: int, raw: bytes) -> tuple[int | None, bytes]:
-        if kind in self._by_kind and self._by_kind[kind][2] < ANCHOR_USES:
-            base, against, uses = self._by_kind[kind]
-            self._by_kind[kind] = base, against, uses + 1
-            return base, against.compress(raw)
-        self._by_kind[kind] = row, compressor(raw), 0
-        return None, self._plain.compress(raw)
-
-
-def _rebase(db: sqlite3.Connection, bodies: Bodies, anchors: _Anchors, low: int, high: int) -> None:
+def _rebase(db: sqlite3.Connection, bodies: Bodies, anchors: Anchors, low: int, high: int) -> None:
     orphans = db.execute(
         "SELECT v.id, o.kind FROM observations v CROSS JOIN objects o ON o.id = v.object "
         "WHERE v.id > ? AND v.id <= ? AND +v.base IN doomed AND +v.id NOT IN doomed ORDER BY v.id",
@@ -203,7 +185,10 @@ def _rebase(db: sqlite3.Connection, bodies: Bodies, anchors: _Anchors, low: int,
         except DamagedRowError:
             continue  # It stays as unreadable as it was, for `info --integrity` to report.
         update = "UPDATE observations SET base = ?, body = ? WHERE id = ?"
-        db.execute(update, (*anchors.encode(kind, row, raw), row))
+        base, frame = anchors.encode(kind, raw)
+        db.execute(update, (base, frame, row))
+        if base is None:
+            anchors.set(kind, row, raw)
 
 
 def _trim(db: sqlite3.Connection, cut: Time) -> None:

@@ -4,7 +4,6 @@ import sqlite3
 from dataclasses import dataclass, replace
 
 import orjson
-import zstandard
 from cachetools import LRUCache
 
 from forensics.evidence.content import content_hash, digest
@@ -20,13 +19,13 @@ from forensics.evidence.observations import (
     Source,
 )
 from forensics.evidence.secrets import SecretTokens, masked
-from forensics.kube.identity import SECRET, GroupKind
+from forensics.kube.identity import SECRET
 from forensics.kube.kinds import KindInfo
 from forensics.kube.references import references
 from forensics.kube.tokens import PREFIX, without_tokens
 from forensics.kube.values import compact
 from forensics.recording import index, past, schema
-from forensics.recording.codec import ANCHOR_USES, compressor
+from forensics.recording.codec import Anchors, compressor
 from forensics.recording.tables import read_clusters
 
 # No body takes more than this many steps to decode.
@@ -46,15 +45,6 @@ class _Tip:
     references: set[tuple[str, str, str]]
 
 
-@dataclass(slots=True)
-class _Anchor:
-    """A row without a base, against which other objects of its kind start their chains."""
-
-    row: int
-    compressor: zstandard.ZstdCompressor
-    uses: int = 0
-
-
 class RecordingWriter:
     def __init__(self, db: sqlite3.Connection, secrets: SecretTokens | None = None) -> None:
         self.db = db
@@ -70,7 +60,7 @@ class RecordingWriter:
         self._tips: LRUCache[int, _Tip] = LRUCache(
             _TIPS_KEPT, lambda tip: min(len(tip.raw) + 1024, _TIPS_KEPT)
         )
-        self._anchors: dict[GroupKind, _Anchor] = {}
+        self._anchors = Anchors()
 
     def commit(self) -> None:
         self.db.execute("COMMIT")
@@ -136,14 +126,13 @@ class RecordingWriter:
             obj = orjson.loads(raw)
         owner = self._object(seen)
         tip = self._tips.get(owner)
-        kind, anchor = seen.identity.group_kind, None
+        kind = seen.identity.group_kind
+        base: int | None
         if tip and tip.depth < _LONGEST_CHAIN:
             base, depth, frame = tip.row, tip.depth + 1, compressor(tip.raw).compress(raw)
-        elif (anchor := self._anchors.get(kind)) and anchor.uses < ANCHOR_USES:
-            base, depth, frame = anchor.row, 1, anchor.compressor.compress(raw)
-            anchor.uses += 1
         else:
-            base, depth, frame = None, 0, self._plain.compress(raw)
+            base, frame = self._anchors.encode(kind, raw)
+            depth = int(base is not None)
         key = owner, seen.resource_version, _variant(seen, raw)
         when = schema.UNTIMED if seen.time is None else schema.TIMED, seen.moment
         if seen.recalled and seen.recalled_at is not None:
@@ -172,7 +161,7 @@ class RecordingWriter:
             index.add_links(self.db, owner, fresh)
         self._tips[owner] = _Tip(cursor.lastrowid, compact(raw), depth, named)
         if base is None:
-            self._anchors[kind] = _Anchor(cursor.lastrowid, compressor(raw))
+            self._anchors.set(kind, cursor.lastrowid, raw)
         return True
 
     def _seen_again(self, seen: Observation, key: tuple[int, str, int]) -> None:
