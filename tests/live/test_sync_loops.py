@@ -4,6 +4,7 @@ The loops of one test run side by side, since self-heal waits longer every round
 """
 
 import re
+import time
 
 import pytest
 import yaml
@@ -224,6 +225,7 @@ def test_the_loops_of_flux_and_their_fixes(flux, tmp_path):
         with recording("--include", "job", "--include", "clusterrole"):
             for _ in range(4):
                 assert [name for name in parents if not writes(name)] == []
+                time.sleep(1)  # managedFields does not show a second write within a second.
 
     path, audit_log = record(flux, play, tmp_path)
     found = loops_in(path, audit_log)
