@@ -28,6 +28,7 @@ _LEADS = {
     LeadKind.CHANGED_UNSEEN: "changed unseen",
     LeadKind.REQUESTS: "writers followed each other, in a log without bodies",
     LeadKind.UNACCOUNTED: "a write that no reconciler accounts for",
+    LeadKind.MAYBE_COMMITTED: "a release replaced an edit that may have been committed",
 }
 
 

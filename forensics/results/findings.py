@@ -148,6 +148,8 @@ class LeadKind(StrEnum):
     REQUESTS = "requests"
     #: A program replaced a value, and no reconciler in the evidence accounts for that.
     UNACCOUNTED = "unaccounted"
+    #: A reconciler replaced an edit, but its source may have had that value in between.
+    MAYBE_COMMITTED = "maybe-committed"
 
 
 class Lead(Document):

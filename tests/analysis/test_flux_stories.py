@@ -88,6 +88,44 @@ def test_a_hotfix_that_survived_an_apply_was_committed(story, then):
     assert (summary(found), found.leads) == ([], [])
 
 
+@pytest.mark.parametrize("then", ["normal", "next"])
+@pytest.mark.parametrize(("after", "leads"), [(60, []), (0, ["maybe-committed"])])
+def test_a_look_back_sees_that_unless_the_edit_and_the_run_share_a_second(
+    story, then, after, leads
+):
+    flux = Applied(story, settings(mode="normal"))
+    story.at(100)
+    story.set(flux.target, DEBUG)
+    flux.apply(revision=B, after=after)
+    flux.apply({"data.mode": then}, revision=A)
+    found = recalled(story).explain()
+    assert (summary(found), [lead.kind for lead in found.leads]) == ([], leads)
+
+
+@pytest.mark.parametrize("lasting", [0, 3])
+@pytest.mark.parametrize(("during", "then"), [(A, A), (A, B), (B, B)], ids=["AA", "AB", "BB"])
+def test_a_run_that_had_passed_the_object_did_not_adopt_the_edit(story, during, then, lasting):
+    flux = Applied(story, settings(mode="normal"))
+    story.at(100)
+    with flux.run(revision=during):
+        story.set(flux.target, DEBUG)
+        story.wait(lasting)
+    flux.apply(NORMAL, revision=then)
+    assert summary(recalled(story).explain()) == by_flux("reverts")
+
+
+def test_nor_did_the_runs_that_skipped_it(story):
+    skip = 'metadata.annotations["kustomize.toolkit.fluxcd.io/reconcile"]'
+    flux = Applied(story, settings(mode="normal"))
+    story.set(flux.target, {skip: "disabled"})
+    story.set(flux.target, DEBUG)
+    with flux.run():
+        pass
+    story.set(flux.target, {skip: ABSENT})
+    flux.apply(NORMAL)
+    assert summary(recalled(story).explain()) == by_flux("reverts")
+
+
 def test_unless_an_ignore_rule_is_why_it_survived(story):
     flux = drifted(story, ignore=[{"paths": ["/data/mode"]}])
     flux.apply()

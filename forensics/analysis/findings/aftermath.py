@@ -191,7 +191,7 @@ def _by_program(edit: Author, earlier: _Loss | None) -> bool | None:
 
 
 def _losses(replacements: list[Replacement], path: Path) -> list[Replacement]:
-    unsure = Judgement.DOUBT, Judgement.UNACCOUNTED
+    unsure = Judgement.DOUBT, Judgement.UNACCOUNTED, Judgement.MAYBE_COMMITTED
     return [r for r in replacements if r.path == path and r.judgement not in unsure]
 
 

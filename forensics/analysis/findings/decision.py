@@ -38,10 +38,12 @@ class Judgement(Enum):
     UNACCOUNTED = auto()
     #: A reconciler or another program replaced an edit that was made before the evidence begins.
     UNSEEN_EDIT = auto()
+    #: A reconciler replaced an edit that may have been committed in the meantime.
+    MAYBE_COMMITTED = auto()
 
 
 #: Those that give a lead.
-DOUBTS = (Judgement.DOUBT, Judgement.UNACCOUNTED, Judgement.UNSEEN_EDIT)
+DOUBTS = (Judgement.DOUBT, Judgement.UNACCOUNTED, Judgement.UNSEEN_EDIT, Judgement.MAYBE_COMMITTED)
 
 
 @dataclass(slots=True)
@@ -120,6 +122,10 @@ def _follows_its_source(pair: Pair) -> bool:
         return False
     wanted = pair.declared(claim.link, _before_takeover(pair, before), seen.moment - STREAM_SKEW)
     return wanted is not None and pair.means(wanted, pair.old.after)
+
+
+def _may_be_committed(pair: Pair) -> bool:
+    return bool(pair.writer.claim and pair.writer.claim.may_have_adopted)
 
 
 def _before_takeover(pair: Pair, before: Observation) -> Observation:
@@ -261,6 +267,9 @@ BY_A_RECONCILER = (
     _SAME_PARTY,
     Rule("two-reconcilers", lambda pair: pair.edit.reconciles, _REVERT, Judgement.TURN),
     Rule("follows-its-source", _follows_its_source, _NONE),
+    Rule(
+        "may-be-committed", _may_be_committed, Judgement.MAYBE_COMMITTED, Judgement.MAYBE_COMMITTED
+    ),
     Rule("nameless-edit", lambda p: p.parties is Parties.UNKNOWN and _may_be_its_own(p), _DOUBT),
     Rule(
         "its-own-manager", lambda p: p.parties is Parties.INDISTINCT and _may_be_its_own(p), _NONE

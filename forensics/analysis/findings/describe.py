@@ -126,6 +126,9 @@ def _in_doubt(replacement: Replacement) -> tuple[LeadKind, str, str]:
     if replacement.judgement is Judgement.UNACCOUNTED:
         summary = f"{second} replaced a value that {first} had set; no reconciler accounts for that"
         return LeadKind.UNACCOUNTED, summary, f"the log or configuration of {second}"
+    if replacement.judgement is Judgement.MAYBE_COMMITTED:
+        summary = f"{second} replaced a value that {first} had set, perhaps after it was committed"
+        return LeadKind.MAYBE_COMMITTED, summary, f"the history of what {second} applies"
     if edit.reconciles and writer.reconciles:
         summary = (
             f"changed and changed back as {writer.manager}, with nothing to show for whom: by a "

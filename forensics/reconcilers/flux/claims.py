@@ -32,9 +32,12 @@ def claim(parent: FluxObject, link: Link, write: Write) -> Claim | None:
         return None
     nearby = runs.around(parent, moment) if timed else []
     current = runs.during(nearby, moment)
-    taken = None
+    taken, committed = None, False
     if current and write.before and write.path:
         taken = fields.takeover(parent, write.before, write.path, current[0].start - STREAM_SKEW)
+        committed = any(
+            fields.may_be_committed(parent, write.before, write.path, run) for run in current
+        )
     dropping = None if write.manager or taken else _dropping(parent, write)
     if not (write.manager or taken or dropping):
         return None
@@ -66,6 +69,7 @@ def claim(parent: FluxObject, link: Link, write: Write) -> Claim | None:
         corrects_drift=action is Action.DRIFT_CORRECTION,
         action=action,
         removals_are_silent=write.after.recalled and len(_changes_before(parent, write)) > 1,
+        may_have_adopted=committed,
         may_replace=forces(parent, write.after) or is_its_hook(parent, write.after),
         spec_as_of=current[0].spec_as_of if len(current) == 1 else None,
     )

@@ -4,6 +4,8 @@ Before a Kustomization applies an object, a write of its own makes it the holder
 kubectl wrote. Until that apply, it holds values that its source may not have.
 """
 
+from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
 from forensics.evidence.observations import Observation
@@ -34,6 +36,8 @@ class Takeover(NamedTuple):
     moment: Time
     #: Whose field it was.
     manager: str
+    #: The last version in which it was theirs.
+    before: Observation
 
 
 def scales(edit: Edit) -> bool:
@@ -61,19 +65,17 @@ def takeover(
         if too_early or not same(get(version.object, path), value):
             break
         if taken := [m for m in _holders(version, path) if m.startswith(_TAKEN_OVER)]:
-            return Takeover(newer.moment, min(taken))
+            return Takeover(newer.moment, min(taken), version)
         newer = version
     return None
 
 
 def is_provisional(parent: FluxObject, child: Observation, path: Path) -> bool:
     """Whether it holds a value only by a takeover that no apply has followed yet."""
-    applied = runs.last_apply(parent)
     if child.recalled:
-        # A takeover leaves no time, but it comes in the first run after the write before it.
         taken = takeover(parent, child, path, None)
-        return taken is not None and (applied or 0) <= taken.moment
-    taken = takeover(parent, child, path, applied)
+        return taken is not None and not _surely_applied(parent, taken)
+    taken = takeover(parent, child, path, runs.last_apply(parent))
     if taken is None:
         return False
     now = parent.view.moment
@@ -81,6 +83,36 @@ def is_provisional(parent: FluxObject, child: Observation, path: Path) -> bool:
         return True
     # Where no run is seen at that moment, the streams were out of step, and it is long over.
     return any(not run.distance(taken.moment) for run in runs.around(parent, taken.moment))
+
+
+def _surely_applied(parent: FluxObject, taken: Takeover) -> bool:
+    """A recalled takeover has no time, but comes in the first run after the write before it."""
+    written = _first(parent, taken.before, taken.before.has_content_of)
+    now = parent.observation.moment
+    return any(
+        written.precedes(run.start) and runs.has_applied(run.outcome)
+        for run in runs.around(parent, now)
+        if run.end is not None and run.end <= now
+    )
+
+
+def may_be_committed(parent: FluxObject, child: Observation, path: Path, run: runs.Run) -> bool:
+    """Whether a revision before this run's may have had the value of an edit that it took over."""
+    if not (child.recalled and run.is_of_a_change):
+        return False
+    if (taken := takeover(parent, child, path, None)) is None:
+        return False
+    value = get(child.object, path)
+    edited = _first(parent, taken.before, lambda version: same(get(version.object, path), value))
+    then = next(recent(parent.view, parent.observation, edited.moment - 1), None)
+    return then is None or FluxObject(parent.view, then).applied != run.first.applied
+
+
+def _first(
+    parent: FluxObject, last: Observation, alike: Callable[[Observation], bool]
+) -> Observation:
+    """The oldest of the like versions that end in `last`."""
+    return [last, *takewhile(alike, recent(parent.view, last))][-1]
 
 
 def declares(parent: FluxObject, child: Observation, path: Path, *, skipped: bool) -> bool | None:

@@ -134,7 +134,6 @@ def flux_hotfix_committed(lab, recording):
 
     with recording():
         set_image(lab, "wiki", "web:1.0-hotfix")
-        time.sleep(1)  # A look back cannot order an edit and a run of one second.
         release(scenes.workload("wiki", image="web:1.0-hotfix"))
         release(scenes.workload("wiki", image="web:1.1") | {"app/settings.yaml": None})
         release(scenes.workload("wiki", image="web:1.1"))
