@@ -1,8 +1,8 @@
 """Walks through an object's versions."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice, takewhile
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.timing import RUN_UP
@@ -39,11 +39,27 @@ def recent(view: View, seen: Observation, moment: Time | None = None) -> Iterato
     return islice(_of_incarnation(seen, found), LONGEST_WALK)
 
 
+def as_stored(view: View, version: Observation) -> Observation:
+    """A version without the edits that a plan is trying on it."""
+    return next(earlier(view, version, version.moment), version)
+
+
+def first_of(view: View, last: Observation, alike: Callable[[Observation], bool]) -> Observation:
+    """The oldest of the recent, like versions that end in `last`."""
+    return [last, *takewhile(alike, recent(view, last))][-1]
+
+
 def later(view: View, seen: Observation, moment: Time) -> Iterator[Observation]:
     """Those of a version's incarnation after a moment, oldest first."""
     history = view.history(seen.identity, moment)
     onwards = range(_count_by(history, moment), len(history))
     return _of_incarnation(seen, map(history.__getitem__, onwards))
+
+
+def between(view: View, seen: Observation, start: Time, end: Time) -> Iterator[Observation]:
+    """The version of its incarnation that was there just before `start`, and those up to `end`."""
+    yield from islice(recent(view, seen, start - 1), 1)
+    yield from takewhile(lambda version: version.moment <= end, later(view, seen, start - 1))
 
 
 def _count_by(history: Sequence[Observation], moment: Time) -> int:

@@ -1,6 +1,6 @@
 """managedFields: which field manager holds which field."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -111,6 +111,11 @@ def last_write_time(obj: Object) -> Time | None:
     """The server's time of the last write that left one: the version is no older than this."""
     stamps = [_text(entry.get("time")) for entry in mappings(obj, "metadata", "managedFields")]
     return parse_time(max([string(obj, "metadata", "creationTimestamp"), *stamps]))
+
+
+def last_stored(obj: Object, managers: Collection[str]) -> Time:
+    """When one of these managers last stored a value; 0 if that left no time."""
+    return max((entry.time or 0 for entry in entries(obj) if entry.manager in managers), default=0)
 
 
 def _text(value: object) -> str:

@@ -10,6 +10,7 @@ from forensics.evidence.wrapper import ViewWrapper
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, within
 from forensics.reconcilers.base import (
+    Claim,
     Declares,
     Deletes,
     Edit,
@@ -106,6 +107,11 @@ class Estate(ViewWrapper):
         """Where the parent gets a field's value from, if it declares the field."""
         own = link.reconciler
         return own.declaration(self, link, child, path) if isinstance(own, Declares) else None
+
+    def adopted(self, claim: Claim, edit: Write, write: Write) -> bool | None:
+        """Whether an edit was committed before the claimed write replaced it."""
+        own = claim.link.reconciler
+        return isinstance(own, Declares) and own.adopted(self, claim, edit, write)
 
     def deleted(self, link: Link, last: Observation) -> bool | None:
         """Whether the parent itself deleted an object; None if the evidence cannot tell."""

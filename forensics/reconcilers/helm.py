@@ -124,6 +124,16 @@ class Helm(Declares, Deletes, Delivers, Fixable, Recreates):
         description = f"the chart and values of Helm release {link.parent.name}"
         return Declaration(source="release", description=description)
 
+    def adopted(self, view: View, claim: Claim, edit: Write, write: Write) -> bool | None:
+        writers, before = _release_writers(write.after), write.before or edit.after
+        wrote = managed.last_stored(before.object, writers) > managed.last_stored(
+            edit.after.object, writers
+        )
+        upgraded = wrote or helm_runs.deployed_between(
+            view, claim.link.parent, edit.after, write.after
+        )
+        return adopted(edit, write, writers, upgraded)
+
     def activity(self, view: View, link: Link, child: Observation) -> Activity:
         reverts = (
             "a field whose value in the chart changes" if _two_way(child) else "the chart's fields"
@@ -216,6 +226,26 @@ class Helm(Declares, Deletes, Delivers, Fixable, Recreates):
 
     def is_record(self, obj: Object) -> bool:
         return string(obj, "metadata", "labels", "owner") == "helm"
+
+
+def adopted(
+    edit: Write, write: Write, writers: Collection[str], upgraded: bool | None
+) -> bool | None:
+    """Whether a chart came to have an edit's value. `upgraded` says if a release met the edit."""
+    kept, path = write.before, edit.path
+    if not path:
+        return upgraded  # Every upgrade creates what its chart has.
+    if kept is None or edit.before is None:
+        return False
+    if edit.value is not ABSENT and not is_client_side(kept, writers):
+        held = managed.holders_in(kept.object, path), managed.holders_in(edit.after.object, path)
+        now, then = (any(entry.manager in writers for entry in each) for each in held)
+        return now and not then
+    # Client-side, an upgrade resets what the chart declares, and takes no field that agrees.
+    would_reset = declared.sent_by(edit.before, path, writers) and not is_patched_two_way(
+        kept, writers
+    )
+    return upgraded if would_reset or upgraded is False else None
 
 
 def is_hook(manifest: Object) -> bool:

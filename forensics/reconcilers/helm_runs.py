@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from forensics.evidence.observations import EventType
+from forensics.evidence.observations import EventType, Observation, Source
 from forensics.evidence.timing import STREAM_SKEW
 from forensics.evidence.view import View
 from forensics.kube.identity import SECRET, Identity
@@ -50,15 +50,32 @@ def was_idle(view: View, release: Identity, moment: Time) -> bool:
     return bool(seen) and not any(near or status in _RUNNING for near, status in seen)
 
 
-def _statuses(view: View, release: Identity, moment: Time) -> Iterator[tuple[bool, str]]:
-    """Each revision's status around a moment, with whether it was written then."""
+def deployed_between(view: View, release: Identity, first: Observation, last: Observation) -> bool:
+    """Whether a revision was both begun and deployed between two versions of an object."""
+    for secret in _secrets(view, release):
+        history = view.history(secret)
+        begun = (
+            history and history[0].type is EventType.ADDED and history[0].source is not Source.LIST
+        )
+        if begun and first.precedes(history[0].moment):
+            deployed = (v for v in history if string(v.labels, "status") == "deployed")
+            if any(v.precedes(last.moment - STREAM_SKEW) for v in deployed):
+                return True
+    return False
+
+
+def _secrets(view: View, release: Identity) -> Iterator[Identity]:
     prefix = f"sh.helm.release.v1.{release.name}.v"
-    start, end = moment - STREAM_SKEW, moment + STREAM_SKEW
     for secret in view.identities(kind=SECRET, namespace=release.namespace):
         if secret.cluster == release.cluster and secret.name.startswith(prefix):
-            history = view.history(secret, start)
-            earlier = [version for version in history if version.moment <= start][-1:]
-            yield from ((False, string(v.labels, "status")) for v in earlier if not v.gone)
-            yield from (
-                (True, string(v.labels, "status")) for v in history if start < v.moment < end
-            )
+            yield secret
+
+
+def _statuses(view: View, release: Identity, moment: Time) -> Iterator[tuple[bool, str]]:
+    """Each revision's status around a moment, with whether it was written then."""
+    start, end = moment - STREAM_SKEW, moment + STREAM_SKEW
+    for secret in _secrets(view, release):
+        history = view.history(secret, start)
+        earlier = [version for version in history if version.moment <= start][-1:]
+        yield from ((False, string(v.labels, "status")) for v in earlier if not v.gone)
+        yield from ((True, string(v.labels, "status")) for v in history if start < v.moment < end)

@@ -1,5 +1,7 @@
 """Look-ups in a parent's list of members, which may be thousands long and is read for each one."""
 
+from collections.abc import Iterable
+from itertools import pairwise
 from threading import Lock
 from typing import Any
 
@@ -17,6 +19,11 @@ def entries_with(entries: Any, key: str, value: str) -> list[Object]:
     if len(entries) <= _SHORT:
         return [entry for entry in entries if isinstance(entry, dict) and entry.get(key) == value]
     return _index(entries, key)[1].get(value, [])
+
+
+def was_dropped(listed: Iterable[bool]) -> bool:
+    """Whether one of a list's successive versions lacks an entry that the one before had."""
+    return (True, False) in pairwise(listed)
 
 
 def has_entries(entries: Any) -> bool:

@@ -40,6 +40,7 @@ class Applied:
         self.story, self.kind, self.parent = story, kind, f"{kind}/shop"
         self.writer, self.helm = flux_writer(kind), kind == "HelmRelease"
         self.revision = "1.2.0" if self.helm else A
+        self._release = {"version": 1}
         source = {"url": "https://git.example.com/fleet.git", "ref": {"branch": "main"}}
         story.create(manifest("source.toolkit.fluxcd.io/v1", "GitRepository", "fleet", spec=source))
         status = {"inventory": inventory(obj), "conditions": [READY], **self._done()}
@@ -55,6 +56,9 @@ class Applied:
         """Only a HelmRelease names its action."""
         self.story.wait(after)
         self.revision = revision or self.revision
+        if action == "upgrade":
+            number = self._release["version"] + 1
+            self._release = {"version": number, "lastDeployed": self.story._stamp()}
         doing = f"Running '{action}' action" if self.helm else "Detecting drift"
         running = [
             condition("Reconciling", True, "Progressing", doing),
@@ -97,5 +101,7 @@ class Applied:
 
     def _done(self):
         if self.helm:
-            return {"history": [{"chartVersion": self.revision, "status": "deployed"}]}
+            return {
+                "history": [{"chartVersion": self.revision, "status": "deployed", **self._release}]
+            }
         return {"lastAppliedRevision": self.revision, "lastAttemptedRevision": self.revision}

@@ -314,9 +314,26 @@ class Deployed:
         self.sync()
 
     def commit(self, changes):
+        self._push(changes)
+        self.sync()
+
+    def compare(self, status, commit=None, listed=True):
+        """A refresh that starts no sync, after a commit if there is one."""
+        self.story.wait(30)
+        if commit is not None:
+            self._push(commit)
+        entry = self.entry | {"namespace": self.source["metadata"]["namespace"], "status": status}
+        report = {
+            "status.sync": {"status": status, "revision": self.revision},
+            "status.resources": [entry] * listed,
+            "status.reconciledAt": self.story._stamp(),
+        }
+        self._report(report)
+        self.story.wait(30)
+
+    def _push(self, changes):
         self.source = edited(self.source, changes)
         self.revision = f"{int(self.revision, 16) + 1:040x}"
-        self.sync()
 
     def heal(self):
         self.sync(resources=[self.entry])

@@ -124,8 +124,17 @@ def _follows_its_source(pair: Pair) -> bool:
     return wanted is not None and pair.means(wanted, pair.old.after)
 
 
-def _may_be_committed(pair: Pair) -> bool:
-    return bool(pair.writer.claim and pair.writer.claim.may_have_adopted)
+def was_committed(view: Estate, edit: Author, writer: Author) -> bool | None:
+    """Whether a reconciler's source took up an edit without a write. None if it may have."""
+    claim = writer.claim
+    if claim is None or claim.corrects_drift:
+        return False
+    return view.at(writer.version.moment, nearest=True).adopted(claim, edit.write, writer.write)
+
+
+def _committed(pair: Pair) -> bool | None:
+    is_a_loss = pair.restores or not pair.edit.automatic
+    return is_a_loss and was_committed(pair.view, pair.edit, pair.writer)
 
 
 def _before_takeover(pair: Pair, before: Observation) -> Observation:
@@ -258,6 +267,7 @@ class Rule(NamedTuple):
 
 
 _NONE, _REVERT, _DOUBT = Judgement.NONE, Judgement.REVERT, Judgement.DOUBT
+_UNSURE = Judgement.MAYBE_COMMITTED
 _SAME_PARTY = Rule("same-party", lambda pair: pair.parties is Parties.SAME, _NONE)
 
 # docs/reference/findings.md lists both tables.
@@ -267,13 +277,12 @@ BY_A_RECONCILER = (
     _SAME_PARTY,
     Rule("two-reconcilers", lambda pair: pair.edit.reconciles, _REVERT, Judgement.TURN),
     Rule("follows-its-source", _follows_its_source, _NONE),
-    Rule(
-        "may-be-committed", _may_be_committed, Judgement.MAYBE_COMMITTED, Judgement.MAYBE_COMMITTED
-    ),
+    Rule("committed", lambda pair: _committed(pair) is True, _NONE),
     Rule("nameless-edit", lambda p: p.parties is Parties.UNKNOWN and _may_be_its_own(p), _DOUBT),
     Rule(
         "its-own-manager", lambda p: p.parties is Parties.INDISTINCT and _may_be_its_own(p), _NONE
     ),
+    Rule("may-be-committed", lambda pair: _committed(pair) is None, _UNSURE, _UNSURE),
     Rule("undoes-a-controller", lambda pair: pair.edit.automatic, _REVERT),
     Rule("undoes-an-edit", lambda pair: True, _REVERT, Judgement.OVERWRITE),
 )

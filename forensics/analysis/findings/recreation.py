@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from forensics.analysis.findings.decision import Judgement
+from forensics.analysis.findings.decision import Judgement, was_committed
 from forensics.analysis.writes.author import Actor, Author, Parties, parties
 from forensics.analysis.writes.deltas import Delta
 from forensics.analysis.writes.history import History
@@ -32,6 +32,10 @@ def recreations(history: History, window: Window) -> Iterator[Recreation]:
             deletion, creator = history.deletion(delta.index - 1), history.author(delta)
             deleter = history.author(deletion) if deletion else None
             rule, judgement = _judge(history, deleter, creator)
+            if judgement is Judgement.REVERT and deleter:
+                committed = was_committed(history.view, deleter, creator)
+                if committed is not False:
+                    rule, judgement = "committed", Judgement.NONE if committed else Judgement.DOUBT
             if judgement is not Judgement.NONE:
                 yield Recreation(judgement, rule, deleter, creator)
 

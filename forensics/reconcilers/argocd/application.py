@@ -15,7 +15,9 @@ from forensics.kube.values import ABSENT, Object, string
 from forensics.recipes.recipe import Recipe, Upcoming
 from forensics.reconcilers import events
 from forensics.reconcilers.argocd import (
+    adoption,
     claims,
+    comparison,
     defaults,
     deletions,
     drift,
@@ -68,6 +70,7 @@ from forensics.reconcilers.base import (
     Write,
     origin,
 )
+from forensics.reconcilers.base.operations import OperationClaim
 from forensics.results.causes import Declaration, SourceRef
 from forensics.results.document import FieldValue
 from forensics.results.governance import Sign, Verdict
@@ -156,6 +159,8 @@ class Application(
         if in_git is False:
             return None
         sources, known = app.sources, in_git and not may_be_copied(app, child, path, value)
+        if known and (applied := comparison.superseded(app, child)):
+            sources = app.sources_at(applied)
         return Declaration(
             source="git",
             description=origin(app.identity, sources),
@@ -163,6 +168,11 @@ class Application(
             sources=sources,
             files=list(layers.files(app)),
         )
+
+    def adopted(self, view: View, claim: Claim, edit: Write, write: Write) -> bool | None:
+        if not (isinstance(claim, OperationClaim) and (app := _app(view, claim.link))):
+            return False
+        return adoption.adopted(app, claim, edit, write)
 
     def signs(self, view: View, link: Link, child: Observation) -> Iterator[Sign]:
         if not (app := _app(view, link)):

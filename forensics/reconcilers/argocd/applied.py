@@ -11,6 +11,7 @@ from forensics.kube.schema import LAST_APPLIED
 from forensics.kube.times import SECOND
 from forensics.kube.values import ABSENT, Object, same, string
 from forensics.reconcilers import declared, managers
+from forensics.reconcilers.argocd import comparison
 from forensics.reconcilers.argocd.kinds import APPLICATION, SYNC_MANAGER, SYNC_MANAGERS
 from forensics.reconcilers.argocd.marks import is_applied_server_side, is_marked, sync_managers
 from forensics.reconcilers.argocd.options import SyncOptions
@@ -56,7 +57,13 @@ def git_declares(app: ArgoApp, child: Observation, path: Path) -> tuple[bool | N
     if app.is_outmarked(child) or _is_wiped(child):
         synced = _last_synced(app, child)
         return _shown_by(app, synced, path) if synced else (None, None)
-    return _shown_by(app, child, path)
+    in_git, value = _shown_by(app, child, path)
+    live = get(child.object, path)
+    if not in_git or same(value, live):
+        return in_git, value
+    if (agrees := comparison.has_live_value(app, child, path)) is None:
+        return None, None
+    return (live is not ABSENT, live) if agrees else (in_git, value)
 
 
 def respects_ignoring(app: ArgoApp, child: Observation, path: Path) -> bool:
@@ -85,7 +92,7 @@ def may_be_copied(app: ArgoApp, child: Observation, path: Path, value: Any) -> b
     # A plan may have taken the rule off `app`. Its status is still that of the one that was seen.
     moment = app.observation.moment
     seen = (each for each in app.view.history(app.identity, moment) if each.moment == moment)
-    doubted = string(app.listed(child.identity) or {}, "status") == "OutOfSync" or any(
+    doubted = comparison.status_of(app, child) == "OutOfSync" or any(
         respects_ignoring(ArgoApp(app.view, each), child, path) for each in seen
     )
     return doubted and all(

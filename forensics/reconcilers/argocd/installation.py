@@ -99,6 +99,10 @@ class Installation:
         return self._data(SETTINGS) or {}
 
     @property
+    def settings_seen(self) -> bool:
+        return self._data(SETTINGS) is not None
+
+    @property
     def version(self) -> tuple[int, int] | None:
         """From a controller's image, where its tag is Argo CD's own version."""
         for component in (CONTROLLER, SET_CONTROLLER):

@@ -112,9 +112,12 @@ class ArgoApp:
 
     @property
     def sources(self) -> list[SourceRef]:
+        return self.sources_at(self.revisions)
+
+    def sources_at(self, revisions: tuple[str, ...]) -> list[SourceRef]:
         """Where a change is committed. The hydrator overwrites the branch that is synced."""
         dry = string(self.status, "sourceHydrator", "lastSuccessfulOperation", "drySHA")
-        resolved = iter([dry] if self.hydrator else self.revisions)
+        resolved = iter([dry] if self.hydrator else revisions)
         return [
             SourceRef(
                 url=repository(source),

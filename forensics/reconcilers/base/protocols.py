@@ -17,7 +17,7 @@ from forensics.kube.values import Object
 from forensics.recipes.recipe import Recipe, Upcoming
 from forensics.reconcilers.base.deletions import DeletionClaim
 from forensics.reconcilers.base.edits import ActivePause, Edit, Remedy
-from forensics.reconcilers.base.reconciler import Link, Reconciler, Stance
+from forensics.reconcilers.base.reconciler import Claim, Link, Reconciler, Stance
 from forensics.reconcilers.base.writes import Write
 from forensics.results.causes import Declaration, Mechanism, SourceRef
 from forensics.results.governance import Sign
@@ -46,6 +46,14 @@ class Declares(Reconciler):
     def declaration(
         self, view: View, link: Link, child: Observation, path: Path
     ) -> Declaration | None: ...
+
+    def adopted(self, view: View, claim: Claim, edit: Write, write: Write) -> bool | None:
+        """Whether its source came to have an edit's value before it made the write after it.
+
+        None where it may have. It is asked where `declaration` does not show that value, and of a
+        deletion, whose path is ().
+        """
+        return False
 
     def signs(self, view: View, link: Link, child: Observation) -> Iterator[Sign]:
         """What its earlier writes to an object have left behind."""

@@ -156,8 +156,6 @@ class Claim:
     action: Action | None = None
     #: When the parent last had the spec that it worked from. A later change is for its next run.
     spec_as_of: Time | None = None
-    #: Since the write before, it may have applied a revision that declared that write's value.
-    may_have_adopted: bool = False
 
     @property
     def revision(self) -> str:

@@ -32,12 +32,9 @@ def claim(parent: FluxObject, link: Link, write: Write) -> Claim | None:
         return None
     nearby = runs.around(parent, moment) if timed else []
     current = runs.during(nearby, moment)
-    taken, committed = None, False
+    taken = None
     if current and write.before and write.path:
         taken = fields.takeover(parent, write.before, write.path, current[0].start - STREAM_SKEW)
-        committed = any(
-            fields.may_be_committed(parent, write.before, write.path, run) for run in current
-        )
     dropping = None if write.manager or taken else _dropping(parent, write)
     if not (write.manager or taken or dropping):
         return None
@@ -69,7 +66,6 @@ def claim(parent: FluxObject, link: Link, write: Write) -> Claim | None:
         corrects_drift=action is Action.DRIFT_CORRECTION,
         action=action,
         removals_are_silent=write.after.recalled and len(_changes_before(parent, write)) > 1,
-        may_have_adopted=committed,
         may_replace=forces(parent, write.after) or is_its_hook(parent, write.after),
         spec_as_of=current[0].spec_as_of if len(current) == 1 else None,
     )
@@ -90,9 +86,11 @@ def _dropping(parent: FluxObject, write: Write) -> Run | None:
     if len(possible) != 1 or possible[0].distance(after.deadline) > QUEUED_REACTION:
         return None
     # A run writes an object once, so its next write must be of another revision.
-    stored = fields.last_stored(before, parent.manager)
+    stored = managed.last_stored(before.object, (parent.manager,))
     following = (v for v in parent.view.history(after.identity, after.moment) if not v.gone)
-    again = next((v for v in following if fields.last_stored(v, parent.manager) > stored), None)
+    again = next(
+        (v for v in following if managed.last_stored(v.object, (parent.manager,)) > stored), None
+    )
     return None if again and applying(parent, again) in ("", possible[0].revision) else possible[0]
 
 
@@ -100,7 +98,7 @@ def _changes_before(parent: FluxObject, write: Write) -> list[Run]:
     """The runs of a change that had begun by a write, since Flux last stored a value there."""
     if write.before is None or (latest := write.after.deadline) is None:
         return []
-    stored = fields.last_stored(write.before, parent.manager) + SECOND
+    stored = managed.last_stored(write.before.object, (parent.manager,)) + SECOND
     nearby = runs.around(parent, latest)
     return [run for run in nearby if run.is_of_a_change and stored <= run.start <= latest]
 

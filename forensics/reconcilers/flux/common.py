@@ -29,6 +29,7 @@ from forensics.reconcilers.base import (
     origin,
 )
 from forensics.reconcilers.flux import (
+    adoption,
     claims,
     deletions,
     fields,
@@ -107,6 +108,10 @@ class FluxReconciler(Corrections, Declares, Deletes, Fixable, Renders, Syncs):
             sources=sources,
             files=parent.values_layers,
         )
+
+    def adopted(self, view: View, claim: Claim, edit: Write, write: Write) -> bool | None:
+        seen = claim.link.observation
+        return seen is not None and adoption.adopted(FluxObject(view, seen), edit, write)
 
     def _wrote_last(self, child: Observation) -> bool:
         latest, own = managed.last_write_time(child.object), self.profile.managers

@@ -4,13 +4,11 @@ Before a Kustomization applies an object, a write of its own makes it the holder
 kubectl wrote. Until that apply, it holds values that its source may not have.
 """
 
-from collections.abc import Callable
-from itertools import takewhile
 from typing import NamedTuple
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.timing import STREAM_SKEW
-from forensics.evidence.versions import recent
+from forensics.evidence.versions import first_of, recent
 from forensics.kube import managed
 from forensics.kube.identity import GroupKind
 from forensics.kube.paths import Path, get
@@ -87,32 +85,13 @@ def is_provisional(parent: FluxObject, child: Observation, path: Path) -> bool:
 
 def _surely_applied(parent: FluxObject, taken: Takeover) -> bool:
     """A recalled takeover has no time, but comes in the first run after the write before it."""
-    written = _first(parent, taken.before, taken.before.has_content_of)
+    written = first_of(parent.view, taken.before, taken.before.has_content_of)
     now = parent.observation.moment
     return any(
         written.precedes(run.start) and runs.has_applied(run.outcome)
         for run in runs.around(parent, now)
         if run.end is not None and run.end <= now
     )
-
-
-def may_be_committed(parent: FluxObject, child: Observation, path: Path, run: runs.Run) -> bool:
-    """Whether a revision before this run's may have had the value of an edit that it took over."""
-    if not (child.recalled and run.is_of_a_change):
-        return False
-    if (taken := takeover(parent, child, path, None)) is None:
-        return False
-    value = get(child.object, path)
-    edited = _first(parent, taken.before, lambda version: same(get(version.object, path), value))
-    then = next(recent(parent.view, parent.observation, edited.moment - 1), None)
-    return then is None or FluxObject(parent.view, then).applied != run.first.applied
-
-
-def _first(
-    parent: FluxObject, last: Observation, alike: Callable[[Observation], bool]
-) -> Observation:
-    """The oldest of the like versions that end in `last`."""
-    return [last, *takewhile(alike, recent(parent.view, last))][-1]
 
 
 def declares(parent: FluxObject, child: Observation, path: Path, *, skipped: bool) -> bool | None:
@@ -124,9 +103,12 @@ def declares(parent: FluxObject, child: Observation, path: Path, *, skipped: boo
     sent = declared.sent_by(child, path, own)
     if sent:
         return None if is_provisional(parent, child, path) else True
-    since, stamps = None if skipped else runs.last_apply(parent), last_stored(child, parent.manager)
+    since, stamps = (
+        None if skipped else runs.last_apply(parent),
+        managed.last_stored(child.object, (parent.manager,)),
+    )
     for version in recent(parent.view, child):
-        if last_stored(version, parent.manager) != stamps:
+        if managed.last_stored(version.object, (parent.manager,)) != stamps:
             break
         if declared.sent_by(version, path, own):
             return None if is_provisional(parent, version, path) else True
@@ -140,8 +122,3 @@ def declares(parent: FluxObject, child: Observation, path: Path, *, skipped: boo
 
 def _holders(version: Observation, path: Path) -> set[str]:
     return {entry.manager for entry in managed.holders_in(version.object, path)}
-
-
-def last_stored(version: Observation, manager: str) -> Time:
-    entries = managed.entries(version.object)
-    return max((entry.time or 0 for entry in entries if entry.manager == manager), default=0)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from shlex import quote
 
 from forensics.evidence.observations import Observation
+from forensics.evidence.versions import as_stored, first_of
 from forensics.evidence.view import View
 from forensics.kube import schema
 from forensics.kube.conditions import condition, is_outdated
@@ -25,7 +26,7 @@ from forensics.reconcilers.base import (
     Stance,
     origin,
 )
-from forensics.reconcilers.flux import common, fields, helmchart, hooks, marks, remedies
+from forensics.reconcilers.flux import adoption, common, fields, helmchart, hooks, marks, remedies
 from forensics.reconcilers.flux.kinds import HELM_RELEASE, MANAGERS
 from forensics.reconcilers.flux.kustomization import Kustomization
 from forensics.reconcilers.flux.pruning import HelmReleasePruning
@@ -98,6 +99,10 @@ class HelmRelease(common.FluxReconciler, HelmReleasePruning, Recreates):
             return Stance(Verdict.HOLDS, f"the chart of {name} declares that value")
         if unwatched and _patches_two_way(parent, child):
             return helm.of_two_way_patch(name)
+        if sent and not edit.changes and (kept := _kept(parent, edit)) is not False:
+            if kept:
+                return Stance(Verdict.HOLDS, f"an upgrade of {name} has kept that value")
+            sent = None
         idle = _idle(parent, edit.result) or (ignored and "drift detection ignores it")
         if sent is None or ignored is None:
             release = string(child.annotations, helm.RELEASE_NAME) or link.parent.name
@@ -221,6 +226,17 @@ def _on_object(release: FluxObject, child: Observation) -> Stance:
     if ignored is None:
         return Stance(Verdict.UNKNOWN, f"{reason}, but an ignore rule's selector may cover it")
     return Stance(Verdict.REVERTED, f"{reason}, and drift detection is on", release.interval)
+
+
+def _kept(release: FluxObject, edit: Edit) -> bool | None:
+    """Client-side, an upgrade that agrees with an edit leaves the field with the editor."""
+
+    def has_it(version: Observation) -> bool:
+        return same(get(version.object, edit.path), edit.value)
+
+    if _patches_two_way(release, edit.target) or not has_it(as_stored(release.view, edit.target)):
+        return False
+    return adoption.upgraded_since(release, first_of(release.view, edit.target, has_it))
 
 
 def _is_in_a_declared_whole(release: FluxObject, edit: Edit) -> bool:

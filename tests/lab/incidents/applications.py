@@ -62,6 +62,36 @@ def hotfix_lost(lab, recording):
         release(lab, repo, "invoices", web("web:1.1"), "Release 1.1")
 
 
+def _no_lead(explanation):
+    assert explanation["leads"] == []
+
+
+@incident(also=_no_lead)
+def hotfix_committed(lab, recording):
+    """alice changes an image, scales up and deletes a ConfigMap, then commits just that. Nothing
+    differs, so no sync runs. The next release changes all three, but they were Git's by then.
+    """
+
+    def files(image, replicas, configured=True):
+        extra = config_map("settings", mode="normal") if configured else None
+        return web(image, replicas=replicas) | {"web/settings.yaml": extra}
+
+    modes = {"refunds": [], "returns": ["ServerSideApply=true"]}
+    repos = {
+        name: standalone(lab, name, files("web:1.0", 1), automated=AUTO_SYNC, options=options)
+        for name, options in modes.items()
+    }
+    with recording():
+        for name in repos:
+            scenes.set_image(lab, name, "web:1.0-hotfix")
+            lab.kubectl("-n", name, "scale", "deploy/web", "--replicas=2")
+            lab.kubectl("-n", name, "delete", "cm/settings")
+            lab.wait(f"app/{name}", "status.sync.status", "OutOfSync")
+        for commit in files("web:1.0-hotfix", 2, configured=False), files("web:1.1", 1):
+            for name, repo in repos.items():
+                release(lab, repo, name, commit, "Change the Deployment")
+
+
 @incident(
     reverted("Deployment/web", "spec.replicas", "auto-sync", "Application/tickets"),
     title="An ignored field is still reset by the next sync",

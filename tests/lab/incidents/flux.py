@@ -139,6 +139,21 @@ def flux_hotfix_committed(lab, recording):
         release(scenes.workload("wiki", image="web:1.1"))
 
 
+@incident(also=_nothing, lab=FluxLab)
+def flux_helm_hotfix_committed(lab, recording):
+    """A chart gets alice's hotfix. Its upgrade has nothing to write, so kubectl still holds the
+    image when the next chart replaces it.
+    """
+    repo = scenes.released(lab, "news")
+    with recording():
+        set_image(lab, "news", "web:1.0-hotfix")
+        for version, image in ("1.0.1", "web:1.0-hotfix"), ("1.1.0", "web:1.1"):
+            time.sleep(2.5)  # An upgrade that began just before an edit may have passed it by.
+            lab.push(repo, scenes.chart(version, image))
+            lab.wait("hr/news", "status.history.0.chartVersion", version)
+            lab.ready("hr/news")
+
+
 def _rolled_back(explanation):
     _proven(explanation)
     [overwrite] = explanation["overwrites"]

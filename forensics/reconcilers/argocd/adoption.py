@@ -1,0 +1,59 @@
+"""Whether an edit was committed before the sync that replaced it."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from forensics.evidence.observations import Observation
+from forensics.evidence.versions import between
+from forensics.kube.paths import get
+from forensics.kube.values import same, string
+from forensics.reconcilers.argocd import comparison
+from forensics.reconcilers.argocd.applied import git_declares
+from forensics.reconcilers.argocd.reader import ArgoApp
+from forensics.reconcilers.base import Write
+from forensics.reconcilers.base.operations import OperationClaim
+from forensics.reconcilers.listed import was_dropped
+
+
+def adopted(app: ArgoApp, claim: OperationClaim, edit: Write, write: Write) -> bool | None:
+    child, path = edit.after, edit.path
+    reports = list(_reports(app, claim, child, write))
+    if not path:
+        # A source that cannot be rendered declares nothing.
+        rendered = (x for x in reports if string(x.status, "sync", "status") != "Unknown")
+        return was_dropped(report.listed(child.identity) is not None for report in rendered)
+    if not reports or edit.before is None:
+        return False
+    was_declared, _ = git_declares(reports[0], edit.before, path)
+    # A field that it does not compare would have had to be committed, and that commit reverted.
+    restores = same(get(edit.before.object, path), write.value)
+    answer: bool | None = False
+    for number, (_, alike) in enumerate(groupby(reports, comparison.compared)):
+        *before, last = alike
+        if comparison.status_of(last, child) != "Synced" or not comparison.is_unapplied(
+            last, child
+        ):
+            continue
+        # The first is the comparison that the edit found, which may never have been made again.
+        if not number and all(comparison.status_of(x, child) != "OutOfSync" for x in before):
+            continue
+        shown = comparison.sees(last, child, path)
+        if shown and was_declared:
+            return True
+        if number and not (restores and False in (shown, was_declared)):
+            answer = None
+    return answer
+
+
+def _reports(
+    app: ArgoApp, claim: OperationClaim, edited: Observation, write: Write
+) -> Iterator[ArgoApp]:
+    """The Application between syncs, from the version that an edit found until the claim's sync."""
+    view, end = app.view, claim.began or write.after.moment
+    for version in between(view, app.observation, edited.moment, end):
+        report = ArgoApp(view.at(version.moment, nearest=True), version)
+        started = report.last_sync and report.last_sync.started_at
+        if started and claim.started and started >= claim.started:
+            return
+        if not version.object.get("operation"):
+            yield report

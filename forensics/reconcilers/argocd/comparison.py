@@ -1,0 +1,87 @@
+"""What an Application's Synced says of a source that no sync has applied.
+
+A commit that matches the live object, as a hotfix's does, starts no sync. So it leaves no trace on
+the object, whose last-applied and managedFields still speak of the revision before.
+"""
+
+from dataclasses import replace
+
+from forensics.evidence.observations import Observation
+from forensics.evidence.versions import as_stored
+from forensics.kube import managed
+from forensics.kube.groups import is_custom
+from forensics.kube.paths import Path, get
+from forensics.kube.times import parse_time
+from forensics.kube.values import Object, mapping, mappings, same, string, without_empties
+from forensics.reconcilers.argocd import ignore, server_diff
+from forensics.reconcilers.argocd.marks import sync_managers
+from forensics.reconcilers.argocd.reader import ArgoApp, source_specs
+from forensics.reconcilers.base import Edit
+
+
+def status_of(app: ArgoApp, child: Observation) -> str:
+    return string(app.listed(child.identity) or {}, "status")
+
+
+def compared(app: ArgoApp) -> tuple[tuple[str, ...], list[Object]]:
+    """The revisions and sources that its sync status is about."""
+    return app.revisions, _sources(mapping(app.status, "sync", "comparedTo"))
+
+
+def is_unapplied(app: ArgoApp, child: Observation) -> bool:
+    """Whether it has compared an object with something that its last sync did not apply there."""
+    sync = app.last_sync
+    if sync is None or sync.local or not sync.finished:
+        return False
+    applied = sync.revisions, _sources(mapping(sync.state, "syncResult"))
+    return sync.dry_run or sync.result_for(child.identity) is None or applied != compared(app)
+
+
+def superseded(app: ArgoApp, child: Observation) -> tuple[str, ...]:
+    """The revisions that an object was applied from, if a newer one may declare something else."""
+    sync = app.last_sync
+    waits = status_of(app, child) == "OutOfSync" and is_unapplied(app, child)
+    applied = sync and not sync.dry_run and sync.result_for(child.identity)
+    return sync.revisions if sync and applied and waits else ()
+
+
+def sees(app: ArgoApp, child: Observation, path: Path) -> bool | None:
+    """Whether a declared field's drift would have shown in its sync status."""
+    edit = Edit(child, path, get(child.object, path))
+    then = mappings(app.status, "sync", "comparedTo", "ignoreDifferences")
+    rules = app.ignore_rules(child.identity)
+    rules = replace(
+        rules, rules=[*rules.rules, *(r for r in then if ignore.selects(r, child.identity))]
+    )
+    holders = (entry.manager for entry in managed.holders_in(child.object, path))
+    if rules.cover(edit, holders) or ignore.hides_aggregated_rules(app.settings, edit):
+        return False
+    # It passes over a key that was added to a map, or to the items of a custom resource's list.
+    partial = isinstance(edit.value, dict) or (
+        isinstance(edit.value, list) and is_custom(child.identity.group_kind)
+    )
+    doubted = partial or rules.unevaluated(edit) or server_diff.may_overlook(app, edit)
+    return None if doubted or not app.installation.settings_seen else True
+
+
+def has_live_value(app: ArgoApp, child: Observation, path: Path) -> bool | None:
+    """Whether the source has come to agree with someone's edit to a field that it declared."""
+    if status_of(app, child) != "Synced" or not is_unapplied(app, child):
+        return False
+    held = managed.holders_in(child.object, path)
+    if any(entry.manager in sync_managers(child) for entry in held):
+        return False
+    # A plan may have changed either object, and the status is about neither change.
+    seen, stored = as_stored(app.view, app.observation), as_stored(app.view, child)
+    if not same(get(stored.object, path), get(child.object, path)):
+        return False
+    shown = sees(ArgoApp(app.view, seen), child, path)
+    edited = max((entry.time for entry in held if entry.time), default=None)
+    refreshed = parse_time(app.status.get("reconciledAt"))
+    if shown is False or refreshed is None or (edited and refreshed < edited):
+        return False
+    return True if shown and edited and refreshed > edited else None
+
+
+def _sources(holder: Object) -> list[Object]:
+    return [without_empties(source) for source in source_specs(holder)]
