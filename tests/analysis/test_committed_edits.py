@@ -102,6 +102,16 @@ def test_what_was_last_applied_is_not_said_of_a_newer_revision(story):
         target = resolve(view, app.target)
         found = view.declaration(view.governors(target, PATH)[0], target, PATH)
     assert (found.value.raw, found.sources[0].revision) == ("normal", applied)
+    assert predict(story, app.target, MODE, "normal").verdict == "unknown"
+
+
+def test_a_field_that_was_added_by_hand_may_have_been_committed_too(story):
+    app = hotfixed(story, field="data.extra")
+    assert predict(story, app.target, "data.extra", "other").verdict == "holds"
+    app.compare("Synced", {})
+    assert predict(story, app.target, "data.extra", "other").verdict == "unknown"
+    assert predict(story, app.target, "data.extra", "debug").verdict == "holds"
+    assert predict(story, app.target, "data.more", "debug").verdict == "holds"
 
 
 @pytest.mark.parametrize("spec", [{}, IGNORING], ids=["another value", "no ignore rule"])

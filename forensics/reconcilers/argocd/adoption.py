@@ -7,7 +7,7 @@ from forensics.evidence.observations import Observation
 from forensics.evidence.versions import between
 from forensics.kube.paths import get
 from forensics.kube.values import same, string
-from forensics.reconcilers.argocd import comparison
+from forensics.reconcilers.argocd import comparison, hooks
 from forensics.reconcilers.argocd.applied import git_declares
 from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.base import Write
@@ -21,7 +21,8 @@ def adopted(app: ArgoApp, claim: OperationClaim, edit: Write, write: Write) -> b
     if not path:
         # A source that cannot be rendered declares nothing.
         rendered = (x for x in reports if string(x.status, "sync", "status") != "Unknown")
-        return was_dropped(report.listed(child.identity) is not None for report in rendered)
+        listed = (report.listed(child.identity) is not None for report in rendered)
+        return not hooks.is_hook(child.object) and was_dropped(listed)
     if not reports or edit.before is None:
         return False
     was_declared, _ = git_declares(reports[0], edit.before, path)

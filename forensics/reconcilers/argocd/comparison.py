@@ -12,7 +12,8 @@ from forensics.kube import managed
 from forensics.kube.groups import is_custom
 from forensics.kube.paths import Path, get
 from forensics.kube.times import parse_time
-from forensics.kube.values import Object, mapping, mappings, same, string, without_empties
+from forensics.kube.values import ABSENT, Object, mapping, mappings, same, string, without_empties
+from forensics.reconcilers import managers
 from forensics.reconcilers.argocd import ignore, server_diff
 from forensics.reconcilers.argocd.marks import sync_managers
 from forensics.reconcilers.argocd.reader import ArgoApp, source_specs
@@ -75,12 +76,25 @@ def has_live_value(app: ArgoApp, child: Observation, path: Path) -> bool | None:
     seen, stored = as_stored(app.view, app.observation), as_stored(app.view, child)
     if not same(get(stored.object, path), get(child.object, path)):
         return False
-    shown = sees(ArgoApp(app.view, seen), child, path)
+    shown, fresh = sees(ArgoApp(app.view, seen), child, path), _refreshed_since(app, held)
+    return False if False in (shown, fresh) else (shown and fresh)
+
+
+def may_have_added(app: ArgoApp, child: Observation, path: Path) -> bool:
+    """Whether the source may have come to declare a field that someone added by hand."""
+    held = managed.holders_in(child.object, path)
+    by_hand = all(managers.is_editor(entry.manager, entry.subresource) for entry in held)
+    added = bool(held) and by_hand and get(child.object, path) is not ABSENT
+    return added and is_unapplied(app, child) and _refreshed_since(app, held) is not False
+
+
+def _refreshed_since(app: ArgoApp, held: list[managed.Entry]) -> bool | None:
+    """Whether it has read its source since a write. A removal or `scale` has no time."""
     edited = max((entry.time for entry in held if entry.time), default=None)
     refreshed = parse_time(app.status.get("reconciledAt"))
-    if shown is False or refreshed is None or (edited and refreshed < edited):
+    if refreshed is None:
         return False
-    return True if shown and edited and refreshed > edited else None
+    return None if edited in (None, refreshed) else refreshed > (edited or 0)
 
 
 def _sources(holder: Object) -> list[Object]:

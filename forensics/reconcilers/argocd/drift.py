@@ -12,7 +12,15 @@ from forensics.kube.identity import Identity
 from forensics.kube.paths import get
 from forensics.kube.values import ABSENT, mappings, same, string, strings
 from forensics.reconcilers import declared, managers
-from forensics.reconcilers.argocd import hooks, ignore, marks, namespaces, policy, server_diff
+from forensics.reconcilers.argocd import (
+    comparison,
+    hooks,
+    ignore,
+    marks,
+    namespaces,
+    policy,
+    server_diff,
+)
 from forensics.reconcilers.argocd.applied import (
     ApplyMode,
     apply_mode,
@@ -157,6 +165,10 @@ class _Case:
     def same_value(self) -> Stance | None:
         if not self._was_applied:
             return None
+        if comparison.superseded(self.app, self.child):
+            return self._unknown(
+                f"{self.app} last applied that value, but has not synced its newest revision"
+            )
         if not may_be_copied(self.app, self.child, self.edit.path, self.git_value):
             return Stance(Verdict.HOLDS, f"{self.app} declares that value")
         return self._unknown(
@@ -227,6 +239,11 @@ class _Case:
     def undeclared(self) -> Stance | None:
         if self.in_git is not False or self.mode is ApplyMode.REPLACE:
             return None
+        if self.edit.changes and comparison.may_have_added(self.app, self.child, self.edit.path):
+            return self._unknown(
+                f"{self.app} did not declare this field at its last sync, but someone added it by "
+                "hand, and a commit that does the same starts no sync"
+            )
         warnings = ["A sync with --replace would still erase it."]
         if self._reads_last_applied or self._migrated_manager == managers.KUBECTL_APPLY:
             warnings.append(
