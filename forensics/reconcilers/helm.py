@@ -33,6 +33,7 @@ from forensics.reconcilers.base import (
     Stance,
     Write,
 )
+from forensics.reconcilers.base.survival import was_adopted
 from forensics.reconcilers.flux_labels import HELM_CONTROLLER, HELM_RELEASE, named_by_labels
 from forensics.results.causes import Declaration, Mechanism
 from forensics.results.governance import Verdict
@@ -245,7 +246,7 @@ def adopted(
     would_reset = declared.sent_by(edit.before, path, writers) and not is_patched_two_way(
         kept, writers
     )
-    return upgraded if would_reset or upgraded is False else None
+    return was_adopted(edit, write, upgraded, would_reset or None)
 
 
 def is_hook(manifest: Object) -> bool:

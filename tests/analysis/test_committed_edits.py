@@ -11,7 +11,7 @@ from forensics.api.targets import resolve
 from forensics.kube.values import ABSENT
 from forensics.reconcilers.base import Edit
 from tests.support.answers import predict, summary
-from tests.support.flux import Applied, B, inventory
+from tests.support.flux import A, Applied, B, inventory
 from tests.support.objects import edited, manifest
 from tests.support.remembering import recalled
 from tests.support.stories import Deployed, settings
@@ -148,6 +148,34 @@ def test_nor_did_one_that_left_an_inventory(story):
         story.create(whole, *flux.writer)
         flux.report(inventory=inventory(obj))
     assert told(story) == ([], [])
+
+
+@either_way
+@pytest.mark.parametrize(("value", "manager"), [(ABSENT, "kubectl-patch"), ("debug", "flux")])
+@pytest.mark.parametrize(("revision", "findings"), [(B, []), (A, ["reverts"])], ids=["new", "old"])
+def test_a_run_that_takes_nothing_over_still_adopts(
+    story, seen, value, manager, revision, findings
+):
+    """At the old revision it can only have passed the object by."""
+    flux = Applied(story, settings(mode="normal", other="kept"))
+    story.set(flux.target, {MODE: value}, manager)
+    with flux.run(revision=revision):
+        pass
+    flux.apply({MODE: "normal"}, revision=B.replace("b", "c"))
+    assert told(seen(story)) == (findings, [])
+
+
+@pytest.mark.parametrize(("then", "answer"), [("normal", (["reverts"], [])), ("next", LEAD)])
+def test_but_not_while_it_skips_the_object(story, then, answer):
+    skip = 'metadata.annotations["kustomize.toolkit.fluxcd.io/reconcile"]'
+    flux = Applied(story, settings(mode="normal"))
+    story.set(flux.target, {MODE: "debug"}, "flux")
+    story.set(flux.target, {skip: "disabled"})
+    with flux.run(revision=B):
+        pass
+    story.set(flux.target, {skip: ABSENT})
+    flux.apply({MODE: then}, revision=A)
+    assert told(story) == answer
 
 
 def upgraded(flux, version, changes=None):

@@ -1,7 +1,7 @@
 """Draws an edit and its setting. The seed and the edit's number decide all of it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from forensics.kube.values import ABSENT
@@ -85,6 +85,8 @@ class Edit:
     sync: str
     #: The form of the fix to try if the edit is lost: `script`, `commands`, `patch` or None.
     fix: str | None
+    #: She commits the edit before anything undoes it, and a release then replaces it.
+    committed: bool = False
 
     @property
     def name(self):
@@ -97,7 +99,8 @@ class Edit:
         if self.field:
             value = "removed" if self.value is ABSENT else f"to {json.dumps(self.value)}"
             what += f" {self.field.text} ({'declared' if self.declared else 'undeclared'}) {value}"
-        parts = [f"{above} [{settings}]", self.neighbour, f"{self.editor} {what}", self.sync]
+        parts = [f"{above} [{settings}]", self.neighbour, f"{self.editor} {what}"]
+        parts += ["committed" * self.committed, self.sync]
         return "; ".join(filter(None, parts))
 
 
@@ -154,7 +157,30 @@ def draw(seed, number, has_enabled=True):
     if editor == "commit" or (field is None and fix in ("script", "patch")):
         fix = None
     parts = reconcilers, depth, settings, neighbour, kind, computed, field, declared, value, editor
-    return Edit(seed, number, *parts, dice.pick(syncs), fix)
+    edit = Edit(seed, number, *parts, dice.pick(syncs), fix)
+    if _can_be_committed(edit) and dice.chance(0.3):
+        return replace(edit, fix=None, committed=True)
+    return edit
+
+
+def _can_be_committed(edit):
+    """Nothing undoes it by itself, and the evidence can show that a commit had it."""
+    settings, governor = edit.settings, edit.reconcilers[edit.depth - 1]
+    contested = edit.neighbour and edit.field is REPLICAS
+    if not edit.declared or edit.editor == "commit" or edit.computed or contested:
+        return False
+    if settings.keys() & {"hook", "suspend"} or settings.get("ignore") not in (None, "elsewhere"):
+        return False
+    if governor == "Application" and "apply" in edit.editor and "apply" in settings:
+        return False  # She applies what `kubectl get` printed, which keeps the object OutOfSync.
+    return {
+        "Application": "automation" in settings
+        or settings.get("window") in ("deny", "allow-later"),
+        "ApplicationSet": False,
+        "Kustomization": settings.get("apply") != "IfNotPresent",
+        "HelmRelease": True,
+        "Helm": "apply" in settings and edit.value is not ABSENT,
+    }[governor]
 
 
 _BUILT_IN = {*_WORKLOADS, "HorizontalPodAutoscaler"} - {"Widget"}

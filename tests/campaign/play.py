@@ -59,6 +59,8 @@ class Played:
         scene.set_up()
         if edit.editor == "commit":
             self._commit_and_revert()
+        elif edit.committed:
+            self._edit_and_commit()
         else:
             self._answer("predict", forensics.predict, **self.change, **self.how)
             self.edited_at = now()
@@ -78,6 +80,22 @@ class Played:
         scene.sync(requested=edit.sync == "request")
         if scene.neighbours:
             scene.wake()
+
+    def _edit_and_commit(self):
+        scene, edit = self.scene, self.scene.edit
+        self.edited_at = now()
+        editors.make(scene, edit.editor)
+        time.sleep(QUIET)
+        scene.value = edit.value
+        scene.commit(author="alice", stamped=False)
+        if scene.governor.kind != "Application":
+            scene.sync()
+        scene.wake()
+        self.forced_at = now()
+        scene.value = edit.field.released if edit.sync == "release" else edit.field.declared
+        scene.release += 1
+        scene.commit()
+        scene.sync()
 
     def _commit_and_revert(self):
         scene, edited = self.scene, self.scene.edit.field

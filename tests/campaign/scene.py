@@ -37,7 +37,7 @@ class Scene:
     def __init__(self, lab, edit):
         self.lab, self.edit, self.namespace = lab, edit, edit.name
         #: Each commit has a revision. A release also changes the edited object's manifest.
-        self.revision, self.release = 0, 0
+        self.revision, self.release, self._stamp = 0, 0, 0
         self.value = edit.field.declared if edit.declared else ABSENT
         self.suspended, self.requested = False, False
         self.repo, self._applied = None, None
@@ -68,9 +68,13 @@ class Scene:
     def read(self):
         return self.lab.get(self.target, self.target_namespace)
 
-    def commit(self, author="bob"):
-        """Commits the manifests, and applies the topmost one if it has changed."""
+    def commit(self, author="bob", stamped=True):
+        """Commits the manifests, and applies the topmost one if it has changed.
+
+        A stamp changes one more object, so that there is something to sync.
+        """
         self.revision += 1
+        self._stamp += stamped
         files, top = self._manifests()
         self.repo.commit(files, f"Revision {self.revision}", author)
         if top and top != self._applied:
@@ -128,7 +132,7 @@ class Scene:
         for level, each in reversed(list(enumerate(self.reconcilers, 1))):
             if level == self.edit.depth:
                 inner = [self._shaped(manifest) for manifest in inner]
-            stamp = objects.config_map(each.folder, self.namespace, revision=str(self.revision))
+            stamp = objects.config_map(each.folder, self.namespace, revision=str(self._stamp))
             files |= each.files([*inner, stamp])
             edited = (manifest for manifest in inner if manifest["kind"] == self.edit.kind)
             inner = [each.manifest(next(edited, inner[0]))]

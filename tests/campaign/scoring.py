@@ -78,6 +78,9 @@ class Judge:
             return Score(WRONG, blamed)
         if self.edit.editor == "commit":
             return self._commits(said)
+        if self.edit.committed and self.outcome.verdict != "reverted":
+            blamed = own and Score(FALSE_ALARM, f"{own[0]} of a value that had been committed")
+            return blamed or self._lead(said) or Score(RIGHT)
         deletion = next((each for each in deletions if self._is_target(each)), None)
         if own:
             return self._undoing(*own, audited)

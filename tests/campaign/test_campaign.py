@@ -1,5 +1,6 @@
 """The campaign's own parts, with no lab. Above all, that its judge can fail the product."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -45,7 +46,7 @@ def event(second, user, obj, version, resource="deployments", **ref):
     }
 
 
-def judge(undone_at=None, heals=0):
+def judge(undone_at=None, heals=0, edit=EDIT):
     """alice scales at second 10, and a sync is forced at 20."""
     web, app = deployment("web", "e7", 2), manifest("v1", "Application", "e7", "argocd")
     scale = manifest("autoscaling/v1", "Scale", "web", "e7", spec={"replicas": 4})
@@ -60,7 +61,7 @@ def judge(undone_at=None, heals=0):
     for n in range(30, 30 + 2 * heals, 2):
         events += [event(n, ARGO, app, n, "applications")]
         events += [event(n + 1, ARGO, app | {"operation": HEALING}, n + 1, "applications")]
-    played = SimpleNamespace(scene=Scene(None, EDIT), edited_at=at(9), forced_at=at(20))
+    played = SimpleNamespace(scene=Scene(None, edit), edited_at=at(9), forced_at=at(20))
     return Judge(played, truth.histories(events))
 
 
@@ -96,6 +97,7 @@ def test_a_thousand_edits_reach_every_path_kind_and_editor():
     assert {each.reconcilers for each in edits} >= {tuple(k) for k, _ in DELIVERIES.values()}
     assert {each.kind for each in edits} == {*FIELDS, "StatefulSet"}
     assert {each.editor for each in edits} == set(MANAGERS)
+    assert any(each.committed for each in edits)
     assert any(ENABLED in str(each) for each in edits)
     assert not any(ENABLED in str(draw(1, number, has_enabled=False)) for number in range(1000))
 
@@ -137,6 +139,15 @@ def test_a_prediction_is_held_against_the_audit_log(undone_at, verdict, by, grad
 def test_an_explanation_is_held_against_the_audit_log(undone_at, found, grade):
     said = Explanation.model_construct(**found)
     assert judge(undone_at).explanation(said, audited=True).grade == grade
+
+
+@pytest.mark.parametrize(
+    ("undone_at", "reverts", "grade"),
+    [(22, [], RIGHT), (22, [revert()], FALSE_ALARM), (12, [], MISSED)],
+)
+def test_a_release_undoes_nothing_that_was_committed_in_time(undone_at, reverts, grade):
+    said, edit = Explanation.model_construct(reverts=reverts), replace(EDIT, committed=True)
+    assert judge(undone_at, edit=edit).explanation(said, audited=True).grade == grade
 
 
 @pytest.mark.parametrize(("heals", "grade"), [(1, FALSE_ALARM), (2, RIGHT)])

@@ -5,13 +5,13 @@ from itertools import groupby
 
 from forensics.evidence.observations import Observation
 from forensics.evidence.versions import between
-from forensics.kube.paths import get
-from forensics.kube.values import same, string
+from forensics.kube.values import string
 from forensics.reconcilers.argocd import comparison, hooks
 from forensics.reconcilers.argocd.applied import git_declares
 from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.base import Write
 from forensics.reconcilers.base.operations import OperationClaim
+from forensics.reconcilers.base.survival import was_adopted
 from forensics.reconcilers.listed import was_dropped
 
 
@@ -26,8 +26,6 @@ def adopted(app: ArgoApp, claim: OperationClaim, edit: Write, write: Write) -> b
     if not reports or edit.before is None:
         return False
     was_declared, _ = git_declares(reports[0], edit.before, path)
-    # A field that it does not compare would have had to be committed, and that commit reverted.
-    restores = same(get(edit.before.object, path), write.value)
     answer: bool | None = False
     for number, (_, alike) in enumerate(groupby(reports, comparison.compared)):
         *before, last = alike
@@ -39,9 +37,11 @@ def adopted(app: ArgoApp, claim: OperationClaim, edit: Write, write: Write) -> b
         if not number and all(comparison.status_of(x, child) != "OutOfSync" for x in before):
             continue
         shown = comparison.sees(last, child, path)
-        if shown and was_declared:
+        compared = False if False in (shown, was_declared) else (shown and was_declared)
+        found = was_adopted(edit, write, True, compared)
+        if found:
             return True
-        if number and not (restores and False in (shown, was_declared)):
+        if number and found is None:
             answer = None
     return answer
 

@@ -58,9 +58,8 @@ def sees(app: ArgoApp, child: Observation, path: Path) -> bool | None:
     if rules.cover(edit, holders) or ignore.hides_aggregated_rules(app.settings, edit):
         return False
     # It passes over a key that was added to a map, or to the items of a custom resource's list.
-    partial = isinstance(edit.value, dict) or (
-        isinstance(edit.value, list) and is_custom(child.identity.group_kind)
-    )
+    in_a_list = isinstance(edit.value, list) and is_custom(child.identity.group_kind)
+    partial = any(isinstance(each, dict) for each in (edit.value if in_a_list else [edit.value]))
     doubted = partial or rules.unevaluated(edit) or server_diff.may_overlook(app, edit)
     return None if doubted or not app.installation.settings_seen else True
 

@@ -86,12 +86,8 @@ def is_provisional(parent: FluxObject, child: Observation, path: Path) -> bool:
 def _surely_applied(parent: FluxObject, taken: Takeover) -> bool:
     """A recalled takeover has no time, but comes in the first run after the write before it."""
     written = first_of(parent.view, taken.before, taken.before.has_content_of)
-    now = parent.observation.moment
-    return any(
-        written.precedes(run.start) and runs.has_applied(run.outcome)
-        for run in runs.around(parent, now)
-        if run.end is not None and run.end <= now
-    )
+    since, now = written.deadline, parent.observation.moment
+    return since is not None and runs.applied_after(parent, since, now) is not None
 
 
 def declares(parent: FluxObject, child: Observation, path: Path, *, skipped: bool) -> bool | None:

@@ -150,6 +150,12 @@ def last_apply(parent: FluxObject) -> Time | None:
     return None
 
 
+def applied_after(parent: FluxObject, start: Time, end: Time) -> Run | None:
+    """A recent run that began after one moment, and had applied everything by another."""
+    ended = (run for run in around(parent, end) if run.end is not None and run.end <= end)
+    return next((run for run in ended if run.start > start and has_applied(run.outcome)), None)
+
+
 def reports(parent: FluxObject, member: Identity, moment: Time) -> Iterator[Report]:
     """What its Events around a moment say of a member, and then of its release.
 
