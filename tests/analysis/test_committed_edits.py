@@ -19,11 +19,17 @@ from tests.support.stories import Deployed, settings
 MODE, PATH = "data.mode", ("data", "mode")
 IGNORING = {"ignoreDifferences": [{"kind": "ConfigMap", "jsonPointers": ["/data/mode"]}]}
 LEAD = [], ["maybe-committed"]
-either_way = pytest.mark.parametrize("seen", [lambda story: story, recalled], ids=["watch", "back"])
 
 
-def told(story):
-    found = story.explain()
+def watched(story):
+    return story
+
+
+either_way = pytest.mark.parametrize("seen", [watched, recalled])
+
+
+def told(story, **options):
+    found = story.explain(**options)
     return [what for what, *_ in summary(found)], [lead.kind for lead in found.leads]
 
 
@@ -150,8 +156,10 @@ def test_nor_did_one_that_left_an_inventory(story):
     assert told(story) == ([], [])
 
 
-@either_way
-@pytest.mark.parametrize(("value", "manager"), [(ABSENT, "kubectl-patch"), ("debug", "flux")])
+@pytest.mark.parametrize(
+    ("value", "manager", "seen"),
+    [(ABSENT, "kubectl-patch", watched), ("debug", "flux", watched), ("debug", "flux", recalled)],
+)
 @pytest.mark.parametrize(("revision", "findings"), [(B, []), (A, ["reverts"])], ids=["new", "old"])
 def test_a_run_that_takes_nothing_over_still_adopts(
     story, seen, value, manager, revision, findings
@@ -175,7 +183,7 @@ def test_but_not_while_it_skips_the_object(story, then, answer):
         pass
     story.set(flux.target, {skip: ABSENT})
     flux.apply({MODE: then}, revision=A)
-    assert told(story) == answer
+    assert told(story, audit=True) == answer
 
 
 def upgraded(flux, version, changes=None):

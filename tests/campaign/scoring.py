@@ -166,7 +166,11 @@ class Judge:
     def _other_alarms(self, said):
         def is_committed(each):
             resumed = "suspend" in self.edit.settings and each.field == SUSPEND.text
-            return resumed or self.edit.editor == "commit"
+            # Below a hotfix that was committed, or once it was lost, both writes follow a source.
+            follows = self.edit.committed and (
+                not self._is_target(each) or self.outcome.verdict == "reverted"
+            )
+            return resumed or follows or self.edit.editor == "commit"
 
         def is_fought(each):
             return each.field == REPLICAS.text and len(self._scalings(each)) > 4

@@ -29,13 +29,11 @@ def adopted(parent: FluxObject, edit: Write, write: Write) -> bool | None:
 def _by_a_kustomization(run: runs.Run, edit: Write, write: Write) -> bool | None:
     """A run that finds no drift applies nothing, so it takes over only what kubectl holds."""
     parent, kept, path, edited = run.first, write.before, write.path, edit.after
-    if (
-        kept is None
-        or edit.before is None
-        or not (run.is_of_a_change or _inputs(run.outcome) != _inputs(parent))
-    ):
-        return False
-    if (then := _at(parent, edited.moment - 1)) and _inputs(then) == _inputs(parent):
+    then = _at(parent, edited.moment - 1)
+    # The inputs must have changed twice: to the edit's value, and away from it in this run.
+    before = then is None or _inputs(then) != _inputs(parent)
+    again = run.is_of_a_change or _inputs(run.outcome) != _inputs(parent)
+    if kept is None or edit.before is None or not (before and again):
         return False
     if not kept.recalled and fields.takeover(parent, kept, path, run.start - STREAM_SKEW):
         return False  # This run is the first to meet it.
