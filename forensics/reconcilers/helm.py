@@ -126,14 +126,10 @@ class Helm(Declares, Deletes, Delivers, Fixable, Recreates):
         return Declaration(source="release", description=description)
 
     def adopted(self, view: View, claim: Claim, edit: Write, write: Write) -> bool | None:
-        writers, before = _release_writers(write.after), write.before or edit.after
-        wrote = managed.last_stored(before.object, writers) > managed.last_stored(
-            edit.after.object, writers
-        )
-        upgraded = wrote or helm_runs.deployed_between(
-            view, claim.link.parent, edit.after, write.after
-        )
-        return adopted(edit, write, writers, upgraded)
+        writers, first, last = _release_writers(write.after), edit.after, write.before or edit.after
+        then, now = (managed.last_stored(version.object, writers) for version in (first, last))
+        deployed = helm_runs.deployed_between(view, claim.link.parent, first, write.after)
+        return adopted(edit, write, writers, now > then or deployed)
 
     def activity(self, view: View, link: Link, child: Observation) -> Activity:
         reverts = (
@@ -243,10 +239,8 @@ def adopted(
         now, then = (any(entry.manager in writers for entry in each) for each in held)
         return now and not then
     # Client-side, an upgrade resets what the chart declares, and takes no field that agrees.
-    would_reset = declared.sent_by(edit.before, path, writers) and not is_patched_two_way(
-        kept, writers
-    )
-    return was_adopted(edit, write, upgraded, would_reset or None)
+    resets = not is_patched_two_way(kept, writers) and declared.sent_by(edit.before, path, writers)
+    return was_adopted(edit, write, upgraded, resets or None)
 
 
 def is_hook(manifest: Object) -> bool:

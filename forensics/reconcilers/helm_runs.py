@@ -54,10 +54,9 @@ def deployed_between(view: View, release: Identity, first: Observation, last: Ob
     """Whether a revision was both begun and deployed between two versions of an object."""
     for secret in _secrets(view, release):
         history = view.history(secret)
-        begun = (
-            history and history[0].type is EventType.ADDED and history[0].source is not Source.LIST
-        )
-        if begun and first.precedes(history[0].moment):
+        if not history or history[0].source is Source.LIST:
+            continue
+        if history[0].type is EventType.ADDED and first.precedes(history[0].moment):
             deployed = (v for v in history if string(v.labels, "status") == "deployed")
             if any(v.precedes(last.moment - STREAM_SKEW) for v in deployed):
                 return True

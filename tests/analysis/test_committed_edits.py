@@ -100,6 +100,13 @@ def test_git_then_declares_the_hotfix_and_not_what_was_last_applied(story):
     assert [held.at_risk for held in story.explain().held] == [False]
 
 
+def test_an_empty_value_that_the_server_dropped_is_no_committed_removal(story):
+    app = Deployed(story, settings(mode=""), policy={"automated": {}})
+    story.set(app.target, {MODE: ABSENT})
+    app.compare("Synced", {})
+    assert predict(story, app.target, MODE, "debug").verdict == "reverted"
+
+
 def test_what_was_last_applied_is_not_said_of_a_newer_revision(story):
     app = hotfixed(story)
     applied = app.revision

@@ -10,6 +10,7 @@ from forensics.reconcilers.argocd import comparison, hooks
 from forensics.reconcilers.argocd.applied import git_declares
 from forensics.reconcilers.argocd.reader import ArgoApp
 from forensics.reconcilers.base import Write
+from forensics.reconcilers.base.answers import all_of
 from forensics.reconcilers.base.operations import OperationClaim
 from forensics.reconcilers.base.survival import was_adopted
 from forensics.reconcilers.listed import was_dropped
@@ -29,15 +30,12 @@ def adopted(app: ArgoApp, claim: OperationClaim, edit: Write, write: Write) -> b
     answer: bool | None = False
     for number, (_, alike) in enumerate(groupby(reports, comparison.compared)):
         *before, last = alike
-        if comparison.status_of(last, child) != "Synced" or not comparison.is_unapplied(
-            last, child
-        ):
+        if not comparison.is_synced_unapplied(last, child):
             continue
         # The first is the comparison that the edit found, which may never have been made again.
         if not number and all(comparison.status_of(x, child) != "OutOfSync" for x in before):
             continue
-        shown = comparison.sees(last, child, path)
-        compared = False if False in (shown, was_declared) else (shown and was_declared)
+        compared = all_of(comparison.sees(last, child, path), was_declared)
         found = was_adopted(edit, write, True, compared)
         if found:
             return True

@@ -59,7 +59,8 @@ def git_declares(app: ArgoApp, child: Observation, path: Path) -> tuple[bool | N
         return _shown_by(app, synced, path) if synced else (None, None)
     in_git, value = _shown_by(app, child, path)
     live = get(child.object, path)
-    if not in_git or same(value, live):
+    # The server drops an empty value.
+    if not in_git or same(value, live) or (live is ABSENT and not value):
         return in_git, value
     if (agrees := comparison.has_live_value(app, child, path)) is None:
         return None, None

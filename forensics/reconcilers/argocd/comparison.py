@@ -18,6 +18,7 @@ from forensics.reconcilers.argocd import ignore, server_diff
 from forensics.reconcilers.argocd.marks import sync_managers
 from forensics.reconcilers.argocd.reader import ArgoApp, source_specs
 from forensics.reconcilers.base import Edit
+from forensics.reconcilers.base.answers import all_of
 
 
 def status_of(app: ArgoApp, child: Observation) -> str:
@@ -38,6 +39,10 @@ def is_unapplied(app: ArgoApp, child: Observation) -> bool:
     return sync.dry_run or sync.result_for(child.identity) is None or applied != compared(app)
 
 
+def is_synced_unapplied(app: ArgoApp, child: Observation) -> bool:
+    return status_of(app, child) == "Synced" and is_unapplied(app, child)
+
+
 def superseded(app: ArgoApp, child: Observation) -> tuple[str, ...]:
     """The revisions that an object was applied from, if a newer one may declare something else."""
     sync = app.last_sync
@@ -49,11 +54,10 @@ def superseded(app: ArgoApp, child: Observation) -> tuple[str, ...]:
 def sees(app: ArgoApp, child: Observation, path: Path) -> bool | None:
     """Whether a declared field's drift would have shown in its sync status."""
     edit = Edit(child, path, get(child.object, path))
-    then = mappings(app.status, "sync", "comparedTo", "ignoreDifferences")
     rules = app.ignore_rules(child.identity)
-    rules = replace(
-        rules, rules=[*rules.rules, *(r for r in then if ignore.selects(r, child.identity))]
-    )
+    then = mappings(app.status, "sync", "comparedTo", "ignoreDifferences")
+    earlier = [rule for rule in then if ignore.selects(rule, child.identity)]
+    rules = replace(rules, rules=[*rules.rules, *earlier])
     holders = (entry.manager for entry in managed.holders_in(child.object, path))
     if rules.cover(edit, holders) or ignore.hides_aggregated_rules(app.settings, edit):
         return False
@@ -66,7 +70,7 @@ def sees(app: ArgoApp, child: Observation, path: Path) -> bool | None:
 
 def has_live_value(app: ArgoApp, child: Observation, path: Path) -> bool | None:
     """Whether the source has come to agree with someone's edit to a field that it declared."""
-    if status_of(app, child) != "Synced" or not is_unapplied(app, child):
+    if not is_synced_unapplied(app, child):
         return False
     held = managed.holders_in(child.object, path)
     if any(entry.manager in sync_managers(child) for entry in held):
@@ -75,8 +79,7 @@ def has_live_value(app: ArgoApp, child: Observation, path: Path) -> bool | None:
     seen, stored = as_stored(app.view, app.observation), as_stored(app.view, child)
     if not same(get(stored.object, path), get(child.object, path)):
         return False
-    shown, fresh = sees(ArgoApp(app.view, seen), child, path), _refreshed_since(app, held)
-    return False if False in (shown, fresh) else (shown and fresh)
+    return all_of(sees(ArgoApp(app.view, seen), child, path), _refreshed_since(app, held))
 
 
 def may_have_added(app: ArgoApp, child: Observation, path: Path) -> bool:

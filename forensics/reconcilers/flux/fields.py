@@ -99,12 +99,10 @@ def declares(parent: FluxObject, child: Observation, path: Path, *, skipped: boo
     sent = declared.sent_by(child, path, own)
     if sent:
         return None if is_provisional(parent, child, path) else True
-    since, stamps = (
-        None if skipped else runs.last_apply(parent),
-        managed.last_stored(child.object, (parent.manager,)),
-    )
+    since = None if skipped else runs.last_apply(parent)
+    stamps = managed.last_stored(child.object, own)
     for version in recent(parent.view, child):
-        if managed.last_stored(version.object, (parent.manager,)) != stamps:
+        if managed.last_stored(version.object, own) != stamps:
             break
         if declared.sent_by(version, path, own):
             return None if is_provisional(parent, version, path) else True

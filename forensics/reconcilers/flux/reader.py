@@ -15,6 +15,7 @@ from forensics.kube.times import parse_duration
 from forensics.kube.tokens import with_masked_urls
 from forensics.kube.values import ABSENT, Object, dig, mapping, mappings, string, strings
 from forensics.reconcilers.base import UNSPECIFIED
+from forensics.reconcilers.base.answers import all_of
 from forensics.reconcilers.flux.kinds import HELM_RELEASE, MANAGERS, SOURCE_GROUP
 from forensics.reconcilers.listed import entries_with
 from forensics.results.causes import SourceRef, commit_of
@@ -94,8 +95,7 @@ def _command(verb: str, parent: Observation) -> str:
 def _names(rule: Object, child: Observation) -> bool | None:
     names = {k: getattr(child.identity, k) for k in ("group", "kind", "name", "namespace")}
     names["version"] = string(child.object, "apiVersion").rpartition("/")[2]
-    fits = [_fits(string(rule, "target", key), name) for key, name in names.items()]
-    return False if False in fits else all(fits) or None
+    return all_of(*(_fits(string(rule, "target", key), name) for key, name in names.items()))
 
 
 def _fits(pattern: str, name: str) -> bool | None:
