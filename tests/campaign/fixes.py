@@ -4,6 +4,7 @@ import forensics
 from forensics.kube.schema import PAUSE_MARKS
 from tests.campaign import editors
 from tests.campaign.scoring import RIGHT, UNKNOWN, WRONG, Score
+from tests.lab import dig
 
 _MADE_BY_KEDA = "HorizontalPodAutoscaler/keda-hpa-web"
 
@@ -85,7 +86,25 @@ def _holds(played, checked, commands):
     scene.wake()
     if not played.stands():
         return Score(WRONG, f"a commit undid the edit after:\n{commands[-1500:]}")
+    if _heals_in_vain(scene):
+        return Score(WRONG, f"self-heal runs in vain after:\n{commands[-1500:]}")
     return Score(RIGHT)
+
+
+def _heals_in_vain(scene):
+    """A neighbour, and server-side diff before 3.1, can keep it busy without any fix."""
+    if scene.governor.kind != "Application" or scene.neighbours or "diff" in scene.edit.settings:
+        return False
+
+    def looping():
+        status = scene.governor.read()["status"]
+        last = dig(status, "operationState.operation.sync") or {}
+        healed = last.get("resources") and last.get("revision") == scene.repo.head()
+        return healed and dig(status, "sync.status") == "OutOfSync"
+
+    if looping():
+        scene.wake()
+    return looping()
 
 
 def _restores(scene, before, commands):

@@ -50,7 +50,7 @@ class Plan:
         found = []
         for edit in reversed(self.edits):
             path = edit.path if _leaves_nothing(edit) else topmost_new(edit)
-            result = replace(edit.target, body=edit.result)
+            result = replace(edit.target, body=edit.widened.result)
             is_map = isinstance(get(edit.result, path), dict) and isinstance(path[-1], str)
             whole = is_map and (path != edit.path or path[-1] in _SHARED_MAPS)
             back = (Guarded if whole else Edit)(result, path, get(edit.target.object, path))

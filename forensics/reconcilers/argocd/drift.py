@@ -9,7 +9,7 @@ from forensics.evidence.observations import Observation
 from forensics.kube import managed
 from forensics.kube.groups import is_custom
 from forensics.kube.identity import Identity
-from forensics.kube.paths import get
+from forensics.kube.paths import format_path, get
 from forensics.kube.values import ABSENT, mappings, same, string, strings
 from forensics.reconcilers import declared, managers
 from forensics.reconcilers.argocd import (
@@ -156,11 +156,20 @@ class _Case:
             )
         if self.rules.cover_plain_twin(self.edit):
             reason = f"{self.app} ignores this field, and respects that in a sync"
-            return Stance(Verdict.HOLDS, reason)
+            return Stance(Verdict.HOLDS, reason, warnings=tuple(self._left_over()))
         reason = (
             f"{self.app} ignores this key under data, but its source may have it under stringData"
         )
         return Stance(Verdict.ON_NEXT_SYNC, reason, "at the next sync")
+
+    def _left_over(self) -> Iterator[str]:
+        whole = self.edit.widened
+        if self.in_git and whole is not self.edit and not self.rules.cover(whole):
+            around = format_path(whole.path)
+            yield (
+                f"That removes all of {around}, so {self.app} stays OutOfSync, and any self-heal "
+                f"runs again and again. Ignore {around} instead."
+            )
 
     def same_value(self) -> Stance | None:
         if not self._was_applied:

@@ -35,6 +35,7 @@ def deny_window(app: ArgoApp, manual_sync: str) -> Iterator[Remedy]:
 
 
 def ignore_rule(app: ArgoApp, edit: Edit) -> Remedy:
+    edit = edit.widened  # An empty map that is left of the source's would be drift.
     child, path = edit.target.identity, whole_field(edit.target.object, edit.path)
     field, rules, edits = format_path(path), app.ignore_rules(child), []
     effects = [f"{app} shows Synced, and commits no longer change {field} of {child}."]

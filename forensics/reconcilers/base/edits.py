@@ -6,8 +6,10 @@ from enum import Enum, StrEnum, auto
 from typing import Any, Final, NamedTuple
 
 from forensics.evidence.observations import Observation
+from forensics.kube.groups import is_custom
 from forensics.kube.identity import Identity
 from forensics.kube.paths import Path, format_path, get, put
+from forensics.kube.schema import is_map
 from forensics.kube.tokens import contains_token
 from forensics.kube.values import ABSENT, Object, same, show
 from forensics.kube.well_known import REPLICAS
@@ -62,6 +64,16 @@ class Edit:
     @property
     def changes(self) -> bool:
         return not same(get(self.target.object, self.path), self.value)
+
+    @property
+    def widened(self) -> "Edit":
+        """The removal of a last entry is that of its map or list, if the server drops that."""
+        around, identity = self.path[:-1], self.target.identity
+        if self.value is not ABSENT or not self.changes or (left := get(self.result, around)):
+            return self
+        built_in = around[:1] == ("metadata",) or not is_custom(identity.group_kind)
+        dropped = built_in and (isinstance(left, list) or is_map(identity.kind, around))
+        return replace(self, path=around) if dropped else self
 
     @property
     def shown_value(self) -> str:
