@@ -51,6 +51,8 @@ DELIVERY = DeliveryPath(
     "Only at the next upgrade, which overwrites edits or, server-side, fails with a conflict.",
 )
 HOOK_POLICY = "helm.sh/hook-delete-policy"
+#: Kinds of hook that are cleared away once they have run, by a TTL or by whoever tidies up.
+RUN_TO_AN_END = ("Job", "Pod", "Workflow")
 _SOME_RELEASE = "its Helm release"
 _MANAGED_BY = ("metadata", "labels", "app.kubernetes.io/managed-by")
 #: Only Helm's own command writes as these. A program built on its SDK uses its binary's name.

@@ -2,6 +2,7 @@
 
 import pytest
 
+import forensics
 from forensics.kube.values import ABSENT
 from tests.analysis.test_deletions import ARGO_CD, built_in, syncing
 from tests.analysis.test_operations import Stepwise
@@ -172,6 +173,36 @@ def test_an_edit_to_a_helm_releases_hook_is_lost_to_its_upgrade(story, form):
         marks["metadata.labels"] = made["metadata"]["labels"]
         story.create(edited(settings(mode="normal"), marks), *flux.writer)
     assert told(story, form) == [("data.mode", "flux", ["shop"])]
+
+
+def hook_deleted_between_upgrades(story, obj, events="pre-upgrade"):
+    flux = Applied(
+        story, edited(obj, {"metadata.annotations": {"helm.sh/hook": events}}), "HelmRelease"
+    )
+    made = edited(story.objects[flux.target], {"metadata.generation": ABSENT})
+    story.delete(flux.target)
+    with flux.run("upgrade", "1.3.0"):
+        story.create(made, *flux.writer)
+    return flux.target
+
+
+@pytest.mark.parametrize(
+    ("obj", "events", "found"),
+    [
+        (settings(mode="normal"), "pre-upgrade", [(None, "flux", ["shop"])]),
+        (settings(mode="normal"), "test", []),
+        (manifest("batch/v1", "Job", "migrate", spec={"parallelism": 1}), "pre-upgrade", []),
+    ],
+)
+def test_its_hook_came_back_unless_it_may_have_been_cleared_away(story, obj, events, found):
+    hook_deleted_between_upgrades(story, obj, events)
+    assert told(story, "watch") == found
+
+
+def test_a_look_back_cannot_tell_and_says_so_when_it_is_asked(story):
+    target = hook_deleted_between_upgrades(story, settings(mode="normal"))
+    assert told(story, "look back") == []
+    assert [lead.kind for lead in forensics.explain(story.save(), target).leads] == ["recreated"]
 
 
 @evidence

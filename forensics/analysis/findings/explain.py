@@ -135,7 +135,8 @@ class _Search:
 
     def _deleted(self, history: History) -> None:
         undone = set()
-        for recreation in recreations(history, self._query.window):
+        asked = self._named and not self._field
+        for recreation in recreations(history, self._query.window, asked=asked):
             judgement, rule, deleter, creator = recreation
             moment = creator.version.moment
             if deleter and (judgement is Judgement.REVERT or is_unexplained(deleter)):

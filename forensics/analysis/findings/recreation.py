@@ -26,7 +26,8 @@ class Recreation(NamedTuple):
     creator: Author
 
 
-def recreations(history: History, window: Window) -> Iterator[Recreation]:
+def recreations(history: History, window: Window, *, asked: bool = False) -> Iterator[Recreation]:
+    """`asked` says that the question is about this very object, as a whole."""
     for delta in history.deltas[1:]:
         if delta.before is None and window.admits(delta.after):
             deletion, creator = history.deletion(delta.index - 1), history.author(delta)
@@ -36,6 +37,13 @@ def recreations(history: History, window: Window) -> Iterator[Recreation]:
                 committed = was_committed(history.view, deleter, creator)
                 if committed is not False:
                     rule, judgement = "committed", Judgement.NONE if committed else Judgement.DOUBT
+            elif (
+                asked
+                and deleter
+                and not deleter.claim
+                and _is_untimed_hook(history, deleter.version)
+            ):
+                rule, judgement = "unknown-deleter", Judgement.DOUBT
             if judgement is not Judgement.NONE:
                 yield Recreation(judgement, rule, deleter, creator)
 
@@ -52,12 +60,15 @@ def was_replaced(history: History, creation: Delta) -> bool:
         return False
     start = min(creation.after.moment - FOLLOW_UP, creator.began or creation.after.moment)
     gone = deletion.after
-    # A recalled deletion has no time, but each run deletes a hook just before it makes it.
-    untimed_hook = gone.recalled and history.view.registry.is_hook(gone.object)
-    in_time = untimed_hook or gone.moment >= start
+    # Each run deletes a hook just before it makes it.
+    in_time = _is_untimed_hook(history, gone) or gone.moment >= start
     if not (in_time or _in_one_sync(history.author(deletion), creator)):
         return False
     return bool(_its_own(history, deletion, creator))
+
+
+def _is_untimed_hook(history: History, gone: Observation) -> bool:
+    return gone.recalled and history.view.registry.is_hook(gone.object)
 
 
 def _in_one_sync(deleter: Author, creator: Author) -> bool:

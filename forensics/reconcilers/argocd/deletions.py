@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from forensics.evidence.observations import EventType, Observation
 from forensics.evidence.timing import BACK_OFF, STREAM_SKEW
 from forensics.kube.values import Object, dig, mapping
-from forensics.reconcilers import endings
+from forensics.reconcilers import endings, helm
 from forensics.reconcilers.argocd import hooks, kinds, marks, operations, prunable
 from forensics.reconcilers.argocd.operations import Operation
 from forensics.reconcilers.argocd.reader import ArgoApp, has_resources_finalizer, source_specs
@@ -57,7 +57,7 @@ def deleted(app: ArgoApp, link: Link, last: Observation) -> bool | None:
 
 def _may_have_cleared(app: ArgoApp, syncs: list[Operation], hook: Observation) -> bool:
     """Whether a hook may have gone by design: in a sync, or because it had run to its end."""
-    if hook.identity.kind in hooks.RUN_TO_AN_END or hook.type is EventType.VANISHED:
+    if hook.identity.kind in helm.RUN_TO_AN_END or hook.type is EventType.VANISHED:
         return True
     if not hook.recalled:
         return bool(syncs) or not _is_watched(app, hook)

@@ -4,8 +4,6 @@ from forensics.kube.values import Object, mapping, string
 from forensics.reconcilers import helm
 from forensics.reconcilers.argocd.kinds import HOOK
 
-#: Kinds whose objects are cleared away once they have run, by a TTL or by whoever tidies up.
-RUN_TO_AN_END = ("Job", "Pod", "Workflow")
 _PHASES = ("PreSync", "Sync", "PostSync", "SyncFail")
 _TYPES = (*_PHASES, "Skip", "PreDelete", "PostDelete")
 _DELETE_POLICIES = {

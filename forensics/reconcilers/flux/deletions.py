@@ -7,7 +7,7 @@ from forensics.evidence.observations import EventType, Observation
 from forensics.evidence.timing import BACK_OFF, QUEUED_REACTION, STREAM_SKEW
 from forensics.evidence.versions import later
 from forensics.kube.times import Time, parse_time
-from forensics.kube.values import mappings
+from forensics.kube.values import mappings, string
 from forensics.reconcilers import endings, events, helm
 from forensics.reconcilers.base import DeletionClaim, Link, Write
 from forensics.reconcilers.flux import claims, helmchart, marks, runs
@@ -59,7 +59,7 @@ def claim(parent: FluxObject, link: Link, write: Write) -> DeletionClaim | None:
 
 def deleted(parent: FluxObject, link: Link, last: Observation) -> bool | None:
     moment = last.moment
-    if claims.is_its_hook(parent, last):
+    if claims.is_its_hook(parent, last) and _may_have_cleared(parent, last):
         return True
     if last.time is None and not last.recalled:
         return None
@@ -76,6 +76,15 @@ def deleted(parent: FluxObject, link: Link, last: Observation) -> bool | None:
         return True
     undecided = current[-1].end is None or not parent.has_inventory or parent.runs_helm
     return None if undecided else False
+
+
+def _may_have_cleared(parent: FluxObject, hook: Observation) -> bool:
+    """Whether a hook may have gone by design, outside any run that is in the evidence."""
+    tests = "test" in string(hook.annotations, helm.HOOK)
+    if tests or hook.identity.kind in helm.RUN_TO_AN_END:
+        return True
+    untimed = hook.time is None or hook.type is EventType.VANISHED
+    return untimed or not claims.is_followed(parent, runs.around(parent, hook.moment), hook.moment)
 
 
 def _kept_it(parent: FluxObject, last: Observation) -> bool:
