@@ -171,11 +171,6 @@ def _can_be_committed(edit):
         return False
     if settings.keys() & {"hook", "suspend"} or settings.get("ignore") not in (None, "elsewhere"):
         return False
-    # These stay OutOfSync: she applies what `kubectl get` printed, or Argo CD drops her `false`.
-    if governor == "Application" and "apply" in edit.editor and "apply" in settings:
-        return False
-    if edit.kind == "Application" and edit.field.omit_false and edit.value is False:
-        return False
     return {
         "Application": "automation" in settings
         or settings.get("window") in ("deny", "allow-later"),

@@ -13,6 +13,7 @@ from tests.campaign import editors, fixes, truth
 from tests.campaign.lab import CampaignLab
 from tests.campaign.scene import QUIET, Scene, now
 from tests.campaign.scoring import RIGHT, UNKNOWN, WRONG, Judge, Score
+from tests.lab import dig
 from tests.lab.waiting import LabTimeout
 
 #: A Helm release does not tell the recorder which kinds it manages.
@@ -35,6 +36,8 @@ class Played:
         self.scene, self.asker, self.result = scene, asker, Result(scene.edit)
         self.edited_at = self.forced_at = self.stored = None
         self.answers = {}
+        #: Her commit arrived, and the reconciler then saw no drift.
+        self.accepted = False
         edit = scene.edit
         self.change = {"remove": True} if edit.value is ABSENT else {"to": edit.value}
         self.how = {
@@ -91,6 +94,7 @@ class Played:
         if scene.governor.kind != "Application":
             scene.sync()
         scene.wake()
+        self.accepted = dig(scene.governor.read(), "status.sync.status") != "OutOfSync"
         self.forced_at = now()
         scene.value = edit.field.released if edit.sync == "release" else edit.field.declared
         scene.release += 1

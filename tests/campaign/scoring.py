@@ -36,7 +36,7 @@ class Judge:
 
     def __init__(self, played, histories):
         self.scene, self.edit = played.scene, played.scene.edit
-        self._histories = histories
+        self._histories, self._accepted = histories, played.accepted
         self._key = self.scene.target, self.scene.target_namespace
         self._parties = self.scene.parties(self.scene.target)
         read = self.edit.field and self.edit.field.read
@@ -78,7 +78,7 @@ class Judge:
             return Score(WRONG, blamed)
         if self.edit.editor == "commit":
             return self._commits(said)
-        if self.edit.committed and self.outcome.verdict != "reverted":
+        if self._accepted and self.outcome.verdict != "reverted":
             blamed = own and Score(FALSE_ALARM, f"{own[0]} of a value that had been committed")
             return blamed or self._lead(said) or Score(RIGHT)
         deletion = next((each for each in deletions if self._is_target(each)), None)

@@ -1,6 +1,5 @@
 """The campaign's own parts, with no lab. Above all, that its judge can fail the product."""
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -46,7 +45,7 @@ def event(second, user, obj, version, resource="deployments", **ref):
     }
 
 
-def judge(undone_at=None, heals=0, edit=EDIT):
+def judge(undone_at=None, heals=0, accepted=False):
     """alice scales at second 10, and a sync is forced at 20."""
     web, app = deployment("web", "e7", 2), manifest("v1", "Application", "e7", "argocd")
     scale = manifest("autoscaling/v1", "Scale", "web", "e7", spec={"replicas": 4})
@@ -61,7 +60,9 @@ def judge(undone_at=None, heals=0, edit=EDIT):
     for n in range(30, 30 + 2 * heals, 2):
         events += [event(n, ARGO, app, n, "applications")]
         events += [event(n + 1, ARGO, app | {"operation": HEALING}, n + 1, "applications")]
-    played = SimpleNamespace(scene=Scene(None, edit), edited_at=at(9), forced_at=at(20))
+    played = SimpleNamespace(
+        scene=Scene(None, EDIT), edited_at=at(9), forced_at=at(20), accepted=accepted
+    )
     return Judge(played, truth.histories(events))
 
 
@@ -146,8 +147,8 @@ def test_an_explanation_is_held_against_the_audit_log(undone_at, found, grade):
     [(22, [], RIGHT), (22, [revert()], FALSE_ALARM), (12, [], MISSED)],
 )
 def test_a_release_undoes_nothing_that_was_committed_in_time(undone_at, reverts, grade):
-    said, edit = Explanation.model_construct(reverts=reverts), replace(EDIT, committed=True)
-    assert judge(undone_at, edit=edit).explanation(said, audited=True).grade == grade
+    said = Explanation.model_construct(reverts=reverts)
+    assert judge(undone_at, accepted=True).explanation(said, audited=True).grade == grade
 
 
 @pytest.mark.parametrize(("heals", "grade"), [(1, FALSE_ALARM), (2, RIGHT)])
