@@ -1,4 +1,4 @@
-"""The server drops a map or a list with its last entry, and a fix and its undo allow for that."""
+"""An edit to the only entry of a map or a list also starts or ends that map or list."""
 
 import json
 import shlex
@@ -51,3 +51,22 @@ def test_a_rule_that_names_only_the_entry_is_warned_of(story, pointer, warned):
     found = predict(story, app.target, "data.mode", ABSENT)
     assert found.verdict == "holds"
     assert any("stays OutOfSync" in warning for warning in found.warnings) == warned
+
+
+@pytest.mark.parametrize(
+    ("options", "verdict"), [([], "reverted"), (["RespectIgnoreDifferences=true"], "holds")]
+)
+def test_so_is_one_that_names_only_the_first_entry_of_a_new_map(story, options, verdict):
+    obj = manifest("example.com/v1", "Widget", "dial", spec={"size": 1})
+    rules = [{"group": "example.com", "kind": "Widget", "jsonPointers": ["/spec/options/colour"]}]
+    app = Deployed(story, obj, policy=SELF_HEAL | {"syncOptions": options}, ignoreDifferences=rules)
+    found = predict(story, app.target, "spec.options.colour", "red", "kubectl-client-side-apply")
+    assert found.verdict == verdict
+    assert any("stays OutOfSync" in warning for warning in found.warnings) == bool(options)
+
+
+@pytest.mark.parametrize(("more", "verdict"), [({}, "reverted"), ({"a": "1"}, "on-next-sync")])
+def test_what_a_rule_leaves_of_an_emptied_map_is_drift(story, more, verdict):
+    rules = [{"kind": "ConfigMap", "jsonPointers": ["/data/mode"]}]
+    app = Deployed(story, settings(mode="normal", **more), ignoreDifferences=rules)
+    assert predict(story, app.target, "data.mode", ABSENT).verdict == verdict

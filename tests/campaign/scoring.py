@@ -4,7 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from forensics.kube.paths import get, overlap, parse_path
+from forensics.kube.paths import get, overlap, parse_path, put
+from forensics.kube.schema import LAST_APPLIED
+from forensics.kube.values import ABSENT
 from tests.campaign import truth
 from tests.campaign.editors import ACCOUNTS
 from tests.campaign.fields import REPLICAS, SUSPEND
@@ -271,7 +273,11 @@ def _key(finding):
 
 
 def _marks(obj):
-    return [obj["metadata"].get(key) for key in ("uid", "labels", "annotations")]
+    """A sync that rewrites last-applied, or replaces the revision, has changed nothing."""
+    metadata = obj["metadata"]
+    for key in LAST_APPLIED, "deployment.kubernetes.io/revision":
+        metadata = put(metadata, ("annotations", key), ABSENT)
+    return [metadata.get(key) for key in ("uid", "labels", "annotations")]
 
 
 def _uid(write, finding):

@@ -42,7 +42,7 @@ def stance(app: ArgoApp, edit: Edit) -> Stance:
     if app.identity == edit.target.identity:
         # An Application that manages itself acts on its policy as the edit leaves it.
         app = ArgoApp(app.view, replace(app.observation, body=edit.result))
-    case = _Case(app, edit)
+    case = _Case(app, edit := _ignored_part(app, edit) or edit)
     unsynced = skipped(app, edit.target) or case.hook() or namespaces.stance(app, edit)
     if found := unsynced or case.awaiting_prune():
         return found
@@ -65,6 +65,16 @@ def stance(app: ArgoApp, edit: Edit) -> Stance:
         found = case.unless_healed_anyway(found)
     idle = () if case.ignored else tuple(_idle_rules(app, edit))
     return replace(found, warnings=(*idle, *found.warnings))
+
+
+def _ignored_part(app: ArgoApp, edit: Edit) -> Edit | None:
+    """An edit that starts a map fares as its fields do, if the rules name each of those."""
+    if not (isinstance(edit.value, dict) and get(edit.target.object, edit.path) is ABSENT):
+        return None
+    rules = app.ignore_rules(edit.target.identity)
+    fields = (replace(edit, path=(*edit.path, k), value=v) for k, v in edit.value.items())
+    parts = [field if rules.cover(field) else _ignored_part(app, field) for field in fields]
+    return parts[0] if parts and all(parts) and not rules.cover(edit) else None
 
 
 def skipped(app: ArgoApp, child: Observation) -> Stance | None:
@@ -156,20 +166,20 @@ class _Case:
             )
         if self.rules.cover_plain_twin(self.edit):
             reason = f"{self.app} ignores this field, and respects that in a sync"
-            return Stance(Verdict.HOLDS, reason, warnings=tuple(self._left_over()))
+            return Stance(Verdict.HOLDS, reason, warnings=self._loop_warning)
         reason = (
             f"{self.app} ignores this key under data, but its source may have it under stringData"
         )
         return Stance(Verdict.ON_NEXT_SYNC, reason, "at the next sync")
 
-    def _left_over(self) -> Iterator[str]:
-        whole = self.edit.widened
-        if self.in_git and whole is not self.edit and not self.rules.cover(whole):
-            around = format_path(whole.path)
-            yield (
-                f"That removes all of {around}, so {self.app} stays OutOfSync, and any self-heal "
-                f"runs again and again. Ignore {around} instead."
-            )
+    @property
+    def _loop_warning(self) -> tuple[str, ...]:
+        around = format_path(self.edit.path[:-1])
+        warning = (
+            f"The rule does not name all of {around}, so {self.app} stays OutOfSync, and any "
+            f"self-heal runs again and again. Ignore {around} instead."
+        )
+        return (warning,) * self._leaves_an_empty_map
 
     def same_value(self) -> Stance | None:
         if not self._was_applied:
@@ -221,17 +231,20 @@ class _Case:
         if server_diff.is_on(self.app):
             reason += ", though its server-side diff shows no drift"
             return Stance(Verdict.ON_NEXT_SYNC, reason, _NEXT_OF_OBJECT)
-        if self.ignored and self._leaves_an_empty_map:
-            reason += ": its ignore rule leaves the map around it, which is drift too"
-            return undone(self.app, self._state, reason)
         return self._undone(reason)
 
-    @property
+    @cached_property
     def _leaves_an_empty_map(self) -> bool:
-        around = self.edit.path[:-1]
-        is_new = bool(around) and get(self.child.object, around) is ABSENT
-        whole = Edit(self.child, around, get(self.edit.result, around))
-        return is_new and not self.rules.cover(whole)
+        """An ignored entry starts or ends a map or list, and what its rule leaves is drift."""
+        edit, around = self.edit, self.edit.path[:-1]
+        if not (self.ignored and around):
+            return False
+        if self.in_git is False:
+            starts = self._enters_last_applied and get(self.child.object, around) is ABSENT
+            return starts and not self.rules.cover(
+                Edit(self.child, around, get(edit.result, around))
+            )
+        return edit.widened is not edit and not self.rules.cover(edit.widened)
 
     @property
     def _enters_last_applied(self) -> bool:
@@ -325,7 +338,7 @@ class _Case:
                 f"ignoreAggregatedRoles hides the rules from {self.app}, but a sync writes them"
             )
             return Stance(Verdict.ON_NEXT_SYNC, reason, _NEXT_OF_OBJECT)
-        if not self.ignored:
+        if not self.ignored or self._leaves_an_empty_map:
             return None
         reason = f"{self.app} ignores this field when it compares, but without {RESPECT}"
         when = "at the next sync, which includes a self-heal of any other field of this object"
@@ -336,11 +349,13 @@ class _Case:
         return self._undone(f"{self.app} declares this field ({self.mode}), {state}")
 
     def _undone(self, reason: str) -> Stance:
+        if self._leaves_an_empty_map:
+            reason += ": its ignore rule leaves the map or list around it, which is drift too"
         return undone(self.app, self._state._replace(acts=self._acts), reason)
 
     @property
     def _acts(self) -> bool | None:
-        return not self.ignored and self._state.acts
+        return (not self.ignored or self._leaves_an_empty_map) and self._state.acts
 
     @cached_property
     def _state(self) -> policy.SyncState:
