@@ -5,7 +5,10 @@ import shlex
 
 import pytest
 
+from forensics.kube.paths import parse_path
 from forensics.kube.values import ABSENT
+from forensics.reconcilers.argocd import ignore
+from forensics.sandbox import limited
 from tests.support.answers import predict
 from tests.support.flux import Applied
 from tests.support.objects import manifest
@@ -85,3 +88,11 @@ def test_nobody_is_told_to_commit_the_loss_of_a_tracking_mark(story):
     app.heal()
     offered = {revert.field: bool(revert.fixes) for revert in story.explain().reverts}
     assert offered == {"data.mode": True, mark: False}
+
+
+def test_an_ignore_rule_also_selects_a_port_whose_source_leaves_out_the_protocol():
+    path = parse_path("spec.ports[port=80,protocol=TCP].targetPort")
+    (program,) = ignore.selector({}, path)["jqPathExpressions"]
+    ports = [{"port": 80, "targetPort": 1}, {"port": 80, "protocol": "TCP", "targetPort": 2}]
+    ports.append({"port": 80, "protocol": "UDP", "targetPort": 3})
+    assert limited.jq(program, {"spec": {"ports": ports}}) == [1, 2]

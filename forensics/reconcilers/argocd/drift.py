@@ -241,9 +241,8 @@ class _Case:
             return False
         if self.in_git is False:
             starts = self._enters_last_applied and get(self.child.object, around) is ABSENT
-            return starts and not self.rules.cover(
-                Edit(self.child, around, get(edit.result, around))
-            )
+            whole = Edit(self.child, around, get(edit.result, around))
+            return starts and not self.rules.cover(whole)
         return edit.widened is not edit and not self.rules.cover(edit.widened)
 
     @property

@@ -8,7 +8,7 @@ from forensics.evidence.observations import Observation
 from forensics.kube import managed
 from forensics.kube.diff import Change
 from forensics.kube.identity import SECRET, Identity
-from forensics.kube.paths import Key, Path, format_pointer, get, parse_pointer, put
+from forensics.kube.paths import KEY_DEFAULTS, Key, Path, format_pointer, get, parse_pointer, put
 from forensics.kube.values import ABSENT, Object, same, string, strings
 from forensics.reconcilers import declared
 from forensics.reconcilers.argocd import globs
@@ -144,11 +144,17 @@ def selector(obj: Object, path: Path) -> Object:
     text = ""
     for step in path:
         if isinstance(step, Key):
-            tests = " and ".join(f"{_member(n)} == {json.dumps(v)}" for n, v in step.fields)
+            tests = " and ".join(f"{_key(n)} == {json.dumps(v)}" for n, v in step.fields)
             text += f"[] | select({tests}) | "
         else:
             text += _member(step)
     return {"jqPathExpressions": [text.removesuffix(" | ")]}
+
+
+def _key(name: str) -> str:
+    """A rule must also select the source's item, which may leave a part of its key to a default."""
+    default = KEY_DEFAULTS.get(name)
+    return f"({_member(name)} // {json.dumps(default)})" if default else _member(name)
 
 
 def _member(name: str | int) -> str:
