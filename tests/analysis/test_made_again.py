@@ -221,3 +221,12 @@ def test_what_went_with_its_owner_and_came_back_with_it_is_no_revert(story, form
     make()
     found = (recalled(story) if form == "look back" else story).explain(audit=form == "log")
     assert child not in [str(each.object) for each in (*found.reverts, *found.leads)]
+
+
+def test_a_look_back_cannot_tell_a_replacing_syncs_removal_from_a_persons(story):
+    policy = {"automated": {}, "syncOptions": ["Replace=true"]}
+    app = Deployed(story, settings(mode="normal", other="kept"), policy=policy)
+    with syncing(app):
+        story.set(app.target, {"data.mode": ABSENT}, ARGO, ARGO_CD[0])
+    app.commit({})
+    assert told(story, "look back") == ["back-and-forth"]

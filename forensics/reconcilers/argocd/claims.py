@@ -41,6 +41,7 @@ def claim(app: ArgoApp, link: Link, write: Write) -> Claim | None:
         revisions=sync.revisions,
         person=sync.person,
         corrects_drift=sync.mechanism is Mechanism.SELF_HEAL,
+        removals_are_silent=replaces and write.after.recalled,
         may_replace=True,
         began=sync.seen_from or sync.started_at,
         started=sync.started_at,
