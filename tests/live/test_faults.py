@@ -180,9 +180,11 @@ def test_a_gap_is_filled_in_and_its_revert_is_announced(workload, cluster, injec
 def test_throttling_and_timeouts_lose_nothing(workload, injector, injected, code, as_event):
     fault = injector.fail(code, MAPS, times=2, as_event=as_event)
     injector.cut(MAPS)
+    workload.write()  # It may still get through before the cut.
+    eventually(lambda: fault.served == 2, "both faults to be served", 60)
     workload.stored(workload.write())
     injected.stop()
-    assert (fault.served, workload.missed(), gaps(workload.path)) == (2, 0, [])
+    assert (workload.missed(), gaps(workload.path)) == (0, [])
 
 
 def test_an_expired_continue_token_restarts_the_list(workload, cluster, injector):
