@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import cached_property
 from itertools import dropwhile
 from typing import Any, Final, NamedTuple
 
@@ -71,7 +72,7 @@ class Replacement(NamedTuple):
     revert: Author
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Pair:
     """Two writes to a field, one after the other."""
 
@@ -90,6 +91,11 @@ class Pair:
     @property
     def one_reconciler(self) -> bool:
         return bool(self.edit.claim and self.writer.claim) and self.parties is Parties.SAME
+
+    @cached_property
+    def committed(self) -> bool | None:
+        is_a_loss = self.restores or not self.edit.automatic
+        return is_a_loss and was_committed(self.view, self.edit, self.writer)
 
     def means(self, wanted: FieldValue, value: Any) -> bool:
         return alike(self.view.registry, self.writer.version, self.old.path, wanted.raw, value)
@@ -130,11 +136,6 @@ def was_committed(view: Estate, edit: Author, writer: Author) -> bool | None:
     if claim is None or claim.corrects_drift:
         return False
     return view.at(writer.version.moment, nearest=True).adopted(claim, edit.write, writer.write)
-
-
-def _committed(pair: Pair) -> bool | None:
-    is_a_loss = pair.restores or not pair.edit.automatic
-    return is_a_loss and was_committed(pair.view, pair.edit, pair.writer)
 
 
 def _before_takeover(pair: Pair, before: Observation) -> Observation:
@@ -277,12 +278,12 @@ BY_A_RECONCILER = (
     _SAME_PARTY,
     Rule("two-reconcilers", lambda pair: pair.edit.reconciles, _REVERT, Judgement.TURN),
     Rule("follows-its-source", _follows_its_source, _NONE),
-    Rule("committed", lambda pair: _committed(pair) is True, _NONE),
+    Rule("committed", lambda pair: pair.committed is True, _NONE),
     Rule("nameless-edit", lambda p: p.parties is Parties.UNKNOWN and _may_be_its_own(p), _DOUBT),
     Rule(
         "its-own-manager", lambda p: p.parties is Parties.INDISTINCT and _may_be_its_own(p), _NONE
     ),
-    Rule("may-be-committed", lambda pair: _committed(pair) is None, _UNSURE, _UNSURE),
+    Rule("may-be-committed", lambda pair: pair.committed is None, _UNSURE, _UNSURE),
     Rule("undoes-a-controller", lambda pair: pair.edit.automatic, _REVERT),
     Rule("undoes-an-edit", lambda pair: True, _REVERT, Judgement.OVERWRITE),
 )

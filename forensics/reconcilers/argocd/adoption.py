@@ -33,7 +33,7 @@ def adopted(app: ArgoApp, claim: OperationClaim, edit: Write, write: Write) -> b
         if not comparison.is_synced_unapplied(last, child):
             continue
         # The first is the comparison that the edit found, which may never have been made again.
-        if not number and all(comparison.status_of(x, child) != "OutOfSync" for x in before):
+        if not number and all(x.status_of(child.identity) != "OutOfSync" for x in before):
             continue
         compared = all_of(comparison.sees(last, child, path), was_declared)
         found = was_adopted(edit, write, True, compared)

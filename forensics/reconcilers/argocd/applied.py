@@ -93,7 +93,7 @@ def may_be_copied(app: ArgoApp, child: Observation, path: Path, value: Any) -> b
     # A plan may have taken the rule off `app`. Its status is still that of the one that was seen.
     moment = app.observation.moment
     seen = (each for each in app.view.history(app.identity, moment) if each.moment == moment)
-    doubted = comparison.status_of(app, child) == "OutOfSync" or any(
+    doubted = app.status_of(child.identity) == "OutOfSync" or any(
         respects_ignoring(ArgoApp(app.view, each), child, path) for each in seen
     )
     return doubted and all(

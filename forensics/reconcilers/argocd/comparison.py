@@ -12,17 +12,13 @@ from forensics.kube import managed
 from forensics.kube.groups import is_custom
 from forensics.kube.paths import Path, get
 from forensics.kube.times import parse_time
-from forensics.kube.values import ABSENT, Object, mapping, mappings, same, string, without_empties
+from forensics.kube.values import ABSENT, Object, mapping, mappings, same, without_empties
 from forensics.reconcilers import managers
 from forensics.reconcilers.argocd import ignore, server_diff
 from forensics.reconcilers.argocd.marks import sync_managers
 from forensics.reconcilers.argocd.reader import ArgoApp, source_specs
 from forensics.reconcilers.base import Edit
 from forensics.reconcilers.base.answers import all_of
-
-
-def status_of(app: ArgoApp, child: Observation) -> str:
-    return string(app.listed(child.identity) or {}, "status")
 
 
 def compared(app: ArgoApp) -> tuple[tuple[str, ...], list[Object]]:
@@ -40,13 +36,13 @@ def is_unapplied(app: ArgoApp, child: Observation) -> bool:
 
 
 def is_synced_unapplied(app: ArgoApp, child: Observation) -> bool:
-    return status_of(app, child) == "Synced" and is_unapplied(app, child)
+    return app.status_of(child.identity) == "Synced" and is_unapplied(app, child)
 
 
 def superseded(app: ArgoApp, child: Observation) -> tuple[str, ...]:
     """The revisions that an object was applied from, if a newer one may declare something else."""
     sync = app.last_sync
-    waits = status_of(app, child) == "OutOfSync" and is_unapplied(app, child)
+    waits = app.status_of(child.identity) == "OutOfSync" and is_unapplied(app, child)
     applied = sync and not sync.dry_run and sync.result_for(child.identity)
     return sync.revisions if sync and applied and waits else ()
 

@@ -142,6 +142,9 @@ class ArgoApp:
     def listed(self, identity: Identity) -> Object | None:
         return entry_for(self.status.get("resources"), identity)
 
+    def status_of(self, identity: Identity) -> str:
+        return string(self.listed(identity), "status")
+
     def members(self, *, hooks: bool = True) -> Iterator[Identity]:
         if (cluster := self.cluster) is not None:
             for entry in mappings(self.status, "resources"):

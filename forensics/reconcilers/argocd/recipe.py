@@ -88,7 +88,7 @@ def upcoming(app: ArgoApp) -> Upcoming:
 
 def _synced(app: ArgoApp, child: Identity) -> Iterator[tuple[Object, tuple[str, ...]]]:
     """A commit that changes no object starts no sync, so the comparison may be the newest."""
-    if string(app.listed(child), "status") == "Synced":
+    if app.status_of(child) == "Synced":
         yield mapping(app.status, "sync", "comparedTo"), app.revisions
     if pending := mapping(app.object, "operation", "sync"):
         yield pending, operations.revisions(pending)
